@@ -1,0 +1,3 @@
+from timitid.cli import main
+
+main()

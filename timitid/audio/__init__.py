@@ -1,0 +1,1 @@
+"""One recording as samples: decoding it, examining it, degrading it, synthesising it."""

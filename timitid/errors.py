@@ -1,0 +1,13 @@
+"""The errors that are a user's to mend. Each message is a sentence that names the cause."""
+
+
+class TimitidError(Exception):
+    """The root of every error that timitid raises on purpose."""
+
+
+class AudioError(TimitidError):
+    """A recording cannot be used. The message gives the cause, without the file's name."""
+
+
+class StoreError(TimitidError):
+    """A stored file is missing, damaged, of another kind, or from a newer timitid."""

@@ -1,0 +1,27 @@
+"""Write a file so that a reader sees all of it or none."""
+
+import os
+import uuid
+from pathlib import Path
+
+from timitid.errors import TimitidError
+
+PARTIAL_SUFFIX = ".timitid-partial"
+
+
+def write_atomically(path: Path, content: bytes | memoryview, *, sync: bool = True) -> None:
+    """Write a sibling and rename it. `sync=False` suits files that can be computed again."""
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("xb") as file:
+                file.write(content)
+                if sync:
+                    file.flush()
+                    os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise TimitidError(f"Cannot write {path}: {error.strerror}.") from error

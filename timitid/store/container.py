@@ -1,0 +1,95 @@
+"""The container that every stored file shares: a tag, a JSON header, named arrays, a checksum."""
+
+import io
+import json
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from timitid.errors import StoreError
+from timitid.store.atomic import write_atomically
+
+FORMAT_VERSION = 1
+
+Header = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+
+def write(
+    path: Path, kind: str, header: Header, arrays: Mapping[str, np.ndarray], *, sync: bool = True
+) -> None:
+    """Store `arrays` (numbers, or `str` objects) and `header` as a file of this `kind`."""
+    datasets = {name: _encoded(array) for name, array in arrays.items()}
+    datasets["header"] = _encoded(np.array([json.dumps(header)], dtype=object))
+    # Built in memory, because HDF5 does not recover from a full disk.
+    image = io.BytesIO()
+    with h5py.File(image, "w", libver=("v108", "v108")) as file:
+        file.attrs["format"] = np.bytes_(f"timitid-{kind}")
+        file.attrs["version"] = FORMAT_VERSION
+        file.attrs["crc32"] = _checksum(datasets)
+        for name, data in datasets.items():
+            file[name] = data
+    write_atomically(path, image.getbuffer(), sync=sync)
+
+
+def read(path: Path, kind: str) -> tuple[Header, Arrays]:
+    """Return what `write` stored, or raise `StoreError` with the reason why not."""
+    if not path.is_file():
+        raise StoreError(f"{path} is a folder." if path.is_dir() else f"{path} does not exist.")
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            _check_tag(path, kind, file.attrs)
+            datasets = _datasets(file)
+            whole = file.attrs["crc32"] == _checksum(datasets)
+    except PermissionError as error:
+        raise StoreError(f"Cannot read {path}: permission denied.") from error
+    except (OSError, KeyError, RuntimeError, ValueError, TypeError) as error:
+        raise StoreError(f"{path} is damaged, or is not a timitid {kind} file.") from error
+    if not whole:
+        raise StoreError(f"{path} is damaged: its contents do not match its checksum.")
+    arrays = {name: _decoded(data) for name, data in datasets.items()}
+    return json.loads(arrays.pop("header")[0]), arrays
+
+
+def _check_tag(path: Path, kind: str, attributes: Mapping[str, Any]) -> None:
+    found = np.bytes_(attributes.get("format", "")).decode()
+    if not found.startswith("timitid-"):
+        raise StoreError(f"{path} is an HDF5 file, but not one of timitid's.")
+    if attributes["version"] > FORMAT_VERSION:
+        raise StoreError(
+            f"{path} has store format {attributes['version']}, newer than the {FORMAT_VERSION} "
+            "that this timitid reads: upgrade timitid."
+        )
+    if found != f"timitid-{kind}":
+        raise StoreError(f"{path} is a {found.removeprefix('timitid-')} file, not a {kind} file.")
+
+
+def _datasets(group: h5py.Group) -> Arrays:
+    found = {}
+    for item in group.values():
+        found |= _datasets(item) if isinstance(item, h5py.Group) else {item.name[1:]: item[...]}
+    return found
+
+
+def _checksum(datasets: Arrays) -> int:
+    crc = 0
+    for name in sorted(datasets):
+        crc = zlib.crc32(datasets[name].data, zlib.crc32(name.encode(), crc))
+    return crc
+
+
+def _encoded(array: np.ndarray) -> np.ndarray:
+    if array.dtype.kind not in "OU":
+        return np.ascontiguousarray(array)
+    text = np.array([item.encode(errors="surrogateescape") for item in array], dtype=bytes)
+    return text.astype(h5py.string_dtype("utf-8", text.itemsize))
+
+
+def _decoded(data: np.ndarray) -> np.ndarray:
+    if data.dtype.kind != "S":
+        return data
+    return np.array([item.decode(errors="surrogateescape") for item in data], dtype=object)

@@ -1,0 +1,50 @@
+"""A cell's scores: all that its metrics and reports are computed from."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from timitid.store import container
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Every trial against every label. A trial is one test utterance."""
+
+    name: str  # the stem of the cell's files, such as "vq-mfcc-16"
+    key: str  # changes with the audio, the split, the settings and the code
+    settings: dict[str, Any]  # model, features, size, condition, rate, and all others in force
+    dimension: int
+    parameters: int  # numbers in one label's model
+    train_vectors: int  # the four counts are summed over folds
+    train_frames: int  # before events were picked or silence dropped
+    test_vectors: int
+    test_frames: int
+    train_seconds: float  # CPU time, including stages that are shared with other cells
+    score_seconds: float
+
+    labels: np.ndarray  # (labels,) str
+    # (trials, labels) float32: the mean score of a vector, higher for a better match. A trial that
+    # could not be scored is a row of NaN. A label that the beam dropped, or that had no training
+    # data in the trial's fold, is -inf.
+    matrix: np.ndarray
+    truth: np.ndarray  # (trials,) str: need not be among `labels`
+    path: np.ndarray  # (trials,) str
+    start: np.ndarray  # (trials,) seconds; NaN for the whole file
+    end: np.ndarray
+    speaker: np.ndarray  # (trials,) str; "" where unknown
+    session: np.ndarray  # (trials,) "within" or "cross" the training sessions; "" where unknown
+    problem: np.ndarray  # (trials,) str: why the trial could not be scored, or ""
+
+    def save(self, path: Path) -> None:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        header = {name: value for name, value in values.items() if name not in arrays}
+        container.write(path, "scores", header, arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "Scores":
+        header, arrays = container.read(path, "scores")
+        return cls(**(header | arrays))
