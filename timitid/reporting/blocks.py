@@ -1,0 +1,91 @@
+"""What a report is made of, apart from how it is shown. All text in a block is plain text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, without their yellow.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
+
+
+class Strong(str):
+    """A paragraph or table entry to be emphasised."""
+
+
+class Code(str):
+    """Lines to be shown as they are."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1  # the leading columns, which are set left; figures follow, set right
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A linear axis. Other scales transform their data, and name the ticks accordingly."""
+
+    label: str
+    limits: tuple[float, float]
+    ticks: dict[float, str]
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    x: np.ndarray
+    y: np.ndarray
+    markers: bool = True
+    bars: np.ndarray | None = None  # (points, 2): each point's interval
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series]  # at most one for each of COLOURS
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Confusions:
+    title: str
+    truths: Sequence[str]
+    choices: Sequence[str]
+    counts: np.ndarray  # (truths, choices)
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence["Block"]
+    folded: bool = False  # detail that a page shows on request
+
+
+Block = str | Table | Chart | Confusions | Section
+
+
+def flatten(blocks: Sequence[Block], within: str = "") -> Iterator[tuple[str, Block]]:
+    """Every block but the sections, with the titles of the sections around it."""
+    for block in blocks:
+        if isinstance(block, Section):
+            yield from flatten(block.blocks, f"{within}: {block.title}" if within else block.title)
+        else:
+            yield within, block
+
+
+def printable(text: str) -> str:
+    """One line, with control characters and undecodable bytes spelt out."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,115 @@
+"""What a report says, and in which order: a summary for the terminal, and the whole document."""
+
+from collections.abc import Mapping, Sequence
+
+from timitid.reporting import grids, metrics, tables
+from timitid.reporting.blocks import Block, Code, Section, Strong, Table, counted
+from timitid.reporting.charts import charts
+from timitid.reporting.grids import Grid
+from timitid.reporting.mistakes import mistakes
+from timitid.store.run import Run
+
+PROBLEMS_IN_SUMMARY = 5
+METHODS = (
+    "A trial is right when its true label scores above every other. A tie is an error, and so is "
+    "a test recording that could not be scored.",
+    "Intervals and tests take the speaker as their unit, so they speak of other speakers like "
+    "these; a trial whose speaker is unknown stands alone. Intervals come from a Bayesian "
+    "bootstrap that adds one speaker who is always wrong (lower limit) or always right (upper).",
+    "Each cell is compared with the best of its table on the same trials and condition, by an "
+    "exact two-sided test that swaps the two cells' results speaker by speaker. Holm's correction "
+    "counts every pair of cells, because the best is picked after the fact. With few speakers "
+    "the test can tell nothing apart.",
+    "EER, minDCF and the trade-off curves take each pair of trial and label as a claim. Its score "
+    "is the mean for a vector, less the mean of that trial's scores over the labels, and, from "
+    f"{metrics.FEWEST_LABELS_TO_SCALE} labels up, divided by their standard deviation. minDCF has "
+    f"a target prior of {metrics.TARGET_PRIOR} and unit costs; rejecting everything costs 1.",
+)
+
+Runs = Mapping[str, Run]
+
+
+def title(runs: Runs) -> str:
+    subjects = dict.fromkeys(f"{run.label} in {run.corpus}" for run in runs.values())
+    return f"Identifying {'; '.join(subjects)}"
+
+
+def warning(runs: Runs) -> str:
+    """What every output must declare, even a table or figure that travels alone."""
+    synthetic = [name for name, run in runs.items() if run.synthetic]
+    which = "" if len(synthetic) == len(runs) else f" in {', '.join(synthetic)}"
+    return (
+        f"The voices{which} are synthetic: this is no measure of real speech." if synthetic else ""
+    )
+
+
+def summary(runs: Runs, arranged: Sequence[Grid]) -> list[Block]:
+    return [
+        *_preamble(runs),
+        *(Section(grid.title, _headline(grid)) for grid in arranged),
+        *_inputs(runs, arranged, PROBLEMS_IN_SUMMARY),
+    ]
+
+
+def document(runs: Runs, arranged: Sequence[Grid]) -> list[Block]:
+    return [
+        *_preamble(runs),
+        *(Section(grid.title, [*_headline(grid), *_details(grid)]) for grid in arranged),
+        Section("Data", _inputs(runs, arranged, None)),
+        Section("How the figures are computed", METHODS),
+        *(_recipe(run, name if len(runs) > 1 else "this run") for name, run in runs.items()),
+    ]
+
+
+def _preamble(runs: Runs) -> list[Block]:
+    blocks: list[Block] = [Strong(text)] if (text := warning(runs)) else []
+    for name, run in runs.items():
+        which = f"{name} ({run.label} in {run.corpus}): " if len(runs) > 1 else ""
+        blocks.append(which + " ".join([run.split, *run.notes]))
+    return blocks
+
+
+def _headline(grid: Grid) -> list[Block]:
+    verdicts = [tables.verdict(grid, comparison) for comparison in grid.comparisons]
+    return [tables.accuracy_table(grid), *verdicts, *tables.session_tables(grid)]
+
+
+def _details(grid: Grid) -> list[Block]:
+    blocks: list[Block] = []
+    for comparison in grid.comparisons:
+        drawn = charts(grid, comparison)
+        blocks += [Section(comparison.name, drawn, folded=True)] if comparison.name else drawn
+    blocks += tables.detail_tables(grid)
+    for comparison in grid.comparisons:
+        best = grids.describe(comparison.best, grid.axes or ["model"])
+        folded = len(grid.comparisons) > 1
+        blocks.append(Section(f"Errors of {best}", mistakes(comparison.best), folded))
+    return blocks
+
+
+def _inputs(runs: Runs, arranged: Sequence[Grid], most_problems: int | None) -> list[Block]:
+    """The vectors that were used, and the cells and recordings that were not."""
+    blocks: list[Block] = [tables.vector_table([cell for grid in arranged for cell in grid.cells])]
+    for name, run in runs.items():
+        where = f" in {name}" if len(runs) > 1 else ""
+        if run.skipped:
+            heading = f"{counted(len(run.skipped), 'cell')} skipped{where}"
+            blocks.append(Table(heading, ["Cell", "Cause"], list(run.skipped.items()), 2))
+        if run.problems:
+            heading = f"{counted(len(run.problems), 'unusable recording')}{where}"
+            listed = run.problems[:most_problems]
+            note = "report.md lists them all." if len(listed) < len(run.problems) else ""
+            blocks.append(Table(heading, ["Recording", "Cause"], listed, 2, note))
+    return blocks
+
+
+def _recipe(run: Run, name: str) -> Section:
+    versions = ", ".join(f"{package} {version}" for package, version in run.versions.items())
+    blocks = [
+        f"The corpus was {run.corpus}. In the run's folder, split.csv lists its recordings and "
+        "their split, and config.toml holds the settings below.",
+        Code("timitid sweep split.csv --config config.toml --out again"),
+        Code(run.config),
+        f"Versions: {versions}.",
+    ]
+    return Section(f"Repeating {name}", blocks)

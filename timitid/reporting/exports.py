@@ -1,0 +1,38 @@
+"""Each table and figure of a report as a file of its own, for a paper."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from timitid.reporting.blocks import Block, Chart, Confusions, Table, flatten
+from timitid.reporting.formats import figures, latex
+
+
+def exports(blocks: Sequence[Block], warning: str) -> dict[str, bytes]:
+    """Return each file's name and content. Every one carries the `warning`, if there is one."""
+    files = {}
+    taken: Counter[str] = Counter()
+    for within, block in flatten(blocks):
+        if not isinstance(block, Table | Chart | Confusions):
+            continue
+        name = (
+            f"{_slug(within.partition(': ')[0])[:24].strip('-')}-{_slug(block.title)[:48]}".strip(
+                "-"
+            )
+        )
+        taken[name] += 1
+        name += f"--{taken[name]}" if taken[name] > 1 else ""
+        block = replace(block, note=f"{block.note} {warning}".strip())
+        if isinstance(block, Table):
+            files[f"tables/{name}.tex"] = latex.render(block, within).encode()
+            continue
+        with figures.style():
+            figure = figures.draw(block, within)
+            for kind in ("pdf", "svg"):
+                files[f"figures/{name}.{kind}"] = figures.image(figure, kind)
+    return files
+
+
+def _slug(text: str) -> str:
+    return "-".join(re.findall("[a-z0-9]+", text.lower()))

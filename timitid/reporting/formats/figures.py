@@ -1,0 +1,89 @@
+"""Charts as matplotlib figures. Nothing here touches pyplot or leaves a setting changed."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from timitid.reporting.blocks import COLOURS, Chart, Confusions, printable
+
+STYLE = {
+    "text.parse_math": False,  # a label may hold dollar signs
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "figure.constrained_layout.use": True,
+    "grid.color": "0.9",
+    "savefig.dpi": 150,
+    "savefig.bbox": "tight",
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.hashsalt": "timitid",
+}
+# Without dates, the same figure is the same bytes.
+METADATA = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+# Shapes and dashes keep curves apart in black and white.
+MARKERS = "os^Dv<>P"
+DASHES = ("-", "--", "-.", ":")
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def image(figure: Figure, kind: str) -> bytes:
+    """The figure as a "pdf", "svg" or "png" file."""
+    file = io.BytesIO()
+    with style():
+        figure.savefig(file, format=kind, metadata=METADATA[kind])
+    return file.getvalue()
+
+
+def draw(block: Chart | Confusions, subject: str) -> Figure:
+    figure = Figure(figsize=(5, 3.8) if isinstance(block, Chart) else (5.5, 5.5))
+    axes = figure.subplots()
+    axes.set_title(printable(block.title))
+    footnote = textwrap.fill(printable(f"{subject}. {block.note}"), 90)
+    figure.supxlabel(footnote, fontsize=7, color="0.3")
+    if isinstance(block, Chart):
+        _chart(axes, block)
+    else:
+        _confusions(axes, block)
+    return figure
+
+
+def _chart(axes: Axes, chart: Chart) -> None:
+    lines = []
+    for index, series in enumerate(chart.series):
+        colour = COLOURS[index]
+        marker, dashes = (MARKERS[index], "-") if series.markers else ("", DASHES[index % 4])
+        lines += axes.plot(series.x, series.y, color=colour, marker=marker, ms=4, ls=dashes)
+        if series.bars is not None:
+            axes.vlines(series.x, series.bars[:, 0], series.bars[:, 1], colour, lw=0.8, alpha=0.6)
+    for drawn, axis in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):
+        drawn.set_ticks(list(axis.ticks), list(axis.ticks.values()))
+        drawn.set_label_text(axis.label)
+    axes.set(xlim=chart.x.limits, ylim=chart.y.limits, axisbelow=True)
+    axes.grid()
+    axes.legend(lines, [printable(series.name) for series in chart.series], fontsize=8)
+
+
+def _confusions(axes: Axes, block: Confusions) -> None:
+    counts = block.counts
+    axes.pcolormesh(counts, cmap="Blues", vmin=0, vmax=1.8 * counts.max(), edgecolors="0.9", lw=0.3)
+    for row, column in np.argwhere(counts):
+        axes.text(
+            column + 0.5, row + 0.5, str(counts[row, column]), ha="center", va="center", size=7
+        )
+    for drawn, names in ((axes.xaxis, block.choices), (axes.yaxis, block.truths)):
+        shortened = [name if len(name) <= 24 else f"{name[:11]}…{name[-12:]}" for name in names]
+        drawn.set_ticks(np.arange(len(names)) + 0.5, map(printable, shortened))
+    axes.tick_params("x", rotation=90)
+    axes.set(xlabel="Chosen label", ylabel="True label", ylim=(len(counts), 0))

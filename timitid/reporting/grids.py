@@ -1,0 +1,135 @@
+"""Arrange cells: which share a table, which are compared, and which settings tell them apart."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from math import comb
+from typing import Any, TypeVar
+
+import numpy as np
+
+from timitid.reporting import uncertainty
+from timitid.reporting.cells import Cell
+
+Key = TypeVar("Key", bound=Hashable)
+
+# In the order of the papers' columns.
+NAMES = {
+    "seg": "SEG",
+    "shmm2": "SHMM2",
+    "shmm1": "SHMM1",
+    "vq": "VQ",
+    "gmm": "GMM",
+    "mfcc": "MFCC",
+    "event-targets": "Event targets",
+    "event-lsf": "Event LSFs",
+    "lsf": "LSF",
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Cells of one grid that were tested on the same trials under the same condition."""
+
+    name: str  # what sets it apart from the grid's other comparisons, if any
+    cells: list[Cell]
+    best: Cell
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    cells: list[Cell]
+    axes: list[str]  # the settings that tell its cells apart
+    comparisons: list[Comparison]
+
+
+def arrange(cells: Sequence[Cell]) -> list[Grid]:
+    """Gather the cells of grids with one title, across runs, and test each against its best."""
+    grids = []
+    for title, members in group(cells, _title).items():
+        groups = group(members, lambda cell: (cell.trial_set, cell.settings["condition"])).values()
+        apart = axes([cells[0] for cells in groups], ["condition"], ["run"])
+        if len({cell.trial_set for cell in members}) > 1:
+            apart = varying(members, ["run", "condition"])
+        comparisons = [
+            Comparison(describe(cells[0], apart), cells, _compare(cells)) for cells in groups
+        ]
+        always = [*apart, "features", "model", "size"]
+        found = axes(members, always, ["rate", *setting_names(members)])
+        grids.append(Grid(title, members, found, comparisons))
+    return grids
+
+
+def _title(cell: Cell) -> str:
+    return next(
+        (title for title, names in cell.run.grids.items() if cell.name in names), "Accuracy"
+    )
+
+
+def _compare(cells: list[Cell]) -> Cell:
+    """Add each cell's standing to its figures, and return the best: the smallest, of equals."""
+    best = max(cells, key=lambda cell: (cell["correct"], -cell["parameters"]))
+    others = [cell for cell in cells if cell is not best]
+    if not others:
+        best.figures.update(standing="alone", behind=np.nan, p=np.nan, p_holm=np.nan)
+        return best
+    p_values = np.array([uncertainty.paired_test(best.right - cell.right) for cell in others])
+    # The best is picked after the fact, so any pair of cells might have been the one tested.
+    corrected = uncertainty.holm(p_values, comb(len(cells), 2))
+    for cell, p, p_holm in zip([best, *others], [1, *p_values], [1, *corrected], strict=True):
+        behind = best["accuracy"] - cell["accuracy"]
+        standing = "best" if not behind else "worse" if p_holm <= uncertainty.ALPHA else "close"
+        cell.figures.update(standing=standing, behind=behind, p=float(p), p_holm=float(p_holm))
+    return best
+
+
+def group(cells: Iterable[Cell], key: Callable[[Cell], Key]) -> dict[Key, list[Cell]]:
+    groups: dict[Key, list[Cell]] = {}
+    for cell in cells:
+        groups.setdefault(key(cell), []).append(cell)
+    return groups
+
+
+def group_by(cells: Iterable[Cell], names: Sequence[str]) -> dict[tuple[str, ...], list[Cell]]:
+    """Group cells by these settings' values, as text."""
+    return group(cells, lambda cell: tuple(shown(cell, name) for name in names))
+
+
+def setting_names(cells: Iterable[Cell]) -> list[str]:
+    return list(dict.fromkeys(name for cell in cells for name in cell.settings))
+
+
+def varying(cells: Sequence[Cell], names: Iterable[str]) -> list[str]:
+    """Those settings that take several values among the cells that have them."""
+    return [name for name in names if len({shown(cell, name) for cell in cells} - {""}) > 1]
+
+
+def axes(cells: Sequence[Cell], always: Sequence[str], candidates: Sequence[str]) -> list[str]:
+    """The settings of `always` that vary, then each candidate that tells more cells apart.
+
+    This leaves out settings that only follow others, as the number of bands follows the rate.
+    """
+    found = varying(cells, always)
+    for name in varying(cells, sorted(candidates, key="run".__eq__)):
+        if len(group_by(cells, [*found, name])) > len(group_by(cells, found)):
+            found.append(name)
+    return found
+
+
+def shown(cell: Cell, name: str) -> str:
+    """A setting's value as tables give it; empty if the cell has no such setting."""
+    value: Any = cell.settings.get(name, "")
+    if name in ("model", "features"):
+        return NAMES.get(value, value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def describe(cell: Cell, names: Iterable[str]) -> str:
+    """Such as "VQ, MFCC, size 16"."""
+    bare = ("run", "condition", "model", "features")
+    values = ((name, shown(cell, name)) for name in names)
+    return ", ".join(text if name in bare else f"{name} {text}" for name, text in values if text)
+
+
+def paper_order(name: str) -> int:
+    return [*NAMES.values(), name].index(name)

@@ -1,0 +1,128 @@
+"""The results of one or more runs: as pandas tables, on the terminal, and as files."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from rich.console import Console, ConsoleOptions, RenderResult
+
+from timitid.corpora.cells import csv_text
+from timitid.errors import TimitidError
+from timitid.reporting import contents, grids
+from timitid.reporting.blocks import Block, Strong
+from timitid.reporting.cells import Cell, summarise
+from timitid.reporting.formats import markdown, page, terminal
+from timitid.reporting.ownership import write_own
+from timitid.store.run import Run
+
+LEADING = ["model", "features", "size"]
+COUNTS = ["correct", "trials", "accuracy", "train_vectors", "test_vectors"]
+
+
+class Report:
+    """Prints as the papers' tables, and shows as the whole report in a notebook."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self.runs = dict(zip(_names([run.folder for run in runs]), runs, strict=True))
+        self._cells = [
+            summarise(scores, run, name)
+            for name, run in self.runs.items()
+            for scores in run.scores()
+        ]
+        if not self._cells:
+            raise TimitidError("There is nothing to report: no cell was trained.")
+        self._grids = grids.arrange(self._cells)
+        self._title = contents.title(self.runs)
+        self._keys = ["run", "cell"] if len(self.runs) > 1 else ["cell"]
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """A row for each cell, as in results.csv."""
+        varying = grids.varying(self._cells, grids.setting_names(self._cells))
+        settings = list(dict.fromkeys([*LEADING, "condition", "rate", *varying]))
+        table = pd.DataFrame([_row(cell, settings) | cell.figures for cell in self._cells])
+        first = [*LEADING, *COUNTS, *(["paper"] if "paper" in table else [])]
+        return table[[*first, *(column for column in table if column not in first)]]
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """A row for each cell and test utterance, as in trials.csv."""
+        cells = self._cells
+        keys = pd.DataFrame([_row(cell, LEADING + self._keys[:-1]) for cell in cells])
+        if contents.warning(self.runs):
+            keys["synthetic"] = [cell.run.synthetic for cell in cells]
+        keys = keys.loc[keys.index.repeat([cell["trials"] for cell in cells])].reset_index(
+            drop=True
+        )
+        columns = {
+            name: np.concatenate([cell.trials[name] for cell in cells]) for name in cells[0].trials
+        }
+        return keys.assign(**columns).astype({"rank": "Int64"})
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """A row for each cell and true label, with its counts and accuracy."""
+        keys = [key for key in [*self._keys, "synthetic", "truth"] if key in self.trials]
+        table = self.trials.groupby(keys, sort=False)["correct"].agg(correct="sum", trials="size")
+        return table.assign(accuracy=100 * table["correct"] / table["trials"]).reset_index()
+
+    def files(self) -> dict[str, bytes]:
+        """The files that a run's folder holds for people."""
+        texts = {
+            "results.csv": csv_text(self.results),
+            "trials.csv": csv_text(self.trials),
+            "report.md": markdown.render(self._title, self._document),
+            "report.html": page.render(self._title, self._document),
+        }
+        return {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+
+    def export(self, folder: str | os.PathLike[str]) -> None:
+        """Write `files()`, labels.csv, each table as LaTeX, and each figure as PDF and SVG."""
+        from timitid.reporting.exports import exports  # matplotlib is slow to import
+
+        files = self.files()
+        # The sweep wrote these into its own folder, and keeps no record of their contents.
+        homes = [run.folder.resolve() for run in self.runs.values()]
+        replaceable = list(files) if homes == [Path(folder).resolve()] else []
+        files["labels.csv"] = csv_text(self.labels).encode(errors="backslashreplace")
+        files |= exports(self._document, contents.warning(self.runs))
+        write_own(Path(folder), files, replaceable)
+
+    @cached_property
+    def _document(self) -> list[Block]:
+        return contents.document(self.runs, self._grids)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        blocks = [Strong(self._title), *contents.summary(self.runs, self._grids)]
+        return terminal.render(blocks, options.max_width)
+
+    def _repr_html_(self) -> str:
+        return page.fragment(self._title, self._document)
+
+
+def report(*folders: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Report:
+    """Report again on the runs in these folders, from their stored scores alone.
+
+    With `out`, also write the pages, LaTeX tables and figures into that folder.
+    """
+    distinct = {Path(folder).resolve(): Path(folder) for folder in folders}
+    result = Report([Run.load(folder) for folder in distinct.values()])
+    if out is not None:
+        result.export(out)
+    return result
+
+
+def _row(cell: Cell, settings: Sequence[str]) -> dict[str, object]:
+    return {name: cell.settings.get(name) for name in settings} | {"cell": cell.name}
+
+
+def _names(folders: Sequence[Path]) -> list[str]:
+    """The shortest ends of the folders' paths that tell them apart."""
+    paths = [folder.resolve().parts for folder in folders]
+    depth = 1
+    while len({parts[-depth:] for parts in paths}) < len(set(paths)):
+        depth += 1
+    return ["/".join(parts[-depth:]) for parts in paths]
