@@ -47,7 +47,7 @@ def _milliseconds(cell: Cell) -> float:
 
 
 def _parameters(cell: Cell) -> float:
-    return cell["parameters"]
+    return max(cell["parameters"], 1)
 
 
 def _best(cells: Sequence[Cell]) -> Cell:

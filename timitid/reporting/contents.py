@@ -30,7 +30,7 @@ Runs = Mapping[str, Run]
 
 
 def title(runs: Runs) -> str:
-    subjects = dict.fromkeys(f"{run.label} in {run.corpus}" for run in runs.values())
+    subjects = dict.fromkeys(f"the {run.label} in {run.corpus}" for run in runs.values())
     return f"Identifying {'; '.join(subjects)}"
 
 
@@ -82,8 +82,7 @@ def _details(grid: Grid) -> list[Block]:
     blocks += tables.detail_tables(grid)
     for comparison in grid.comparisons:
         best = grids.describe(comparison.best, grid.axes or ["model"])
-        folded = len(grid.comparisons) > 1
-        blocks.append(Section(f"Errors of {best}", mistakes(comparison.best), folded))
+        blocks.append(Section(f"Errors of {best}", mistakes(comparison.best), folded=True))
     return blocks
 
 

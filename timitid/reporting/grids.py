@@ -45,19 +45,24 @@ class Grid:
 
 def arrange(cells: Sequence[Cell]) -> list[Grid]:
     """Gather the cells of grids with one title, across runs, and test each against its best."""
-    grids = []
-    for title, members in group(cells, _title).items():
-        groups = group(members, lambda cell: (cell.trial_set, cell.settings["condition"])).values()
-        apart = axes([cells[0] for cells in groups], ["condition"], ["run"])
-        if len({cell.trial_set for cell in members}) > 1:
-            apart = varying(members, ["run", "condition"])
-        comparisons = [
-            Comparison(describe(cells[0], apart), cells, _compare(cells)) for cells in groups
-        ]
-        always = [*apart, "features", "model", "size"]
-        found = axes(members, always, ["rate", *setting_names(members)])
-        grids.append(Grid(title, members, found, comparisons))
-    return grids
+    return [_grid(title, members) for title, members in group(cells, _title).items()]
+
+
+def _grid(title: str, cells: list[Cell]) -> Grid:
+    alike = group(cells, lambda cell: (cell.trial_set, cell.settings["condition"])).values()
+    rivals = [sorted(members, key=_paper_order) for members in alike]
+    same_trials = len({cell.trial_set for cell in cells}) == 1
+    apart = varying(cells, ["condition"] if same_trials else ["run", "condition"])
+    return Grid(
+        title,
+        [cell for members in rivals for cell in members],
+        axes(cells, [*apart, "features", "model", "size"], ["rate", *setting_names(cells)]),
+        [Comparison(describe(members[0], apart), members, _compare(members)) for members in rivals],
+    )
+
+
+def _paper_order(cell: Cell) -> list[int]:
+    return [[*NAMES, name].index(name) for name in map(cell.settings.get, ("features", "model"))]
 
 
 def _title(cell: Cell) -> str:
@@ -129,7 +134,3 @@ def describe(cell: Cell, names: Iterable[str]) -> str:
     bare = ("run", "condition", "model", "features")
     values = ((name, shown(cell, name)) for name in names)
     return ", ".join(text if name in bare else f"{name} {text}" for name, text in values if text)
-
-
-def paper_order(name: str) -> int:
-    return [*NAMES.values(), name].index(name)

@@ -8,62 +8,60 @@ import numpy as np
 from timitid.reporting.blocks import Block, Confusions, Table
 from timitid.reporting.cells import Cell
 
-MOST_ROWS = 20
-MOST_FILES = 100
+LEGIBLE_LABELS = 25
+MOST_CONFUSIONS = 40
+FILES_FOR_A_CONFUSION = 4
 NO_CHOICE = "(not scored)"
 
 
 def mistakes(cell: Cell) -> list[Block]:
-    trials = cell.trials
-    chosen = np.where(trials["chosen"] == "", NO_CHOICE, trials["chosen"])
-    pairs = list(zip(trials["truth"], chosen, strict=True))
-    missed = np.flatnonzero(~trials["correct"])
-    if not len(missed):
+    truth, chosen, correct = (cell.trials[key] for key in ("truth", "chosen", "correct"))
+    if correct.all():
         return ["Every trial was right."]
-    confused = Counter(pairs[trial] for trial in missed)
+    pairs = list(zip(truth, np.where(chosen == "", NO_CHOICE, chosen), strict=True))
     return [
-        _confusions(Counter(pairs), confused),
-        _labels(Counter(trials["truth"]), Counter(trials["truth"][missed])),
-        _files(cell, sorted(missed, key=lambda i: (-confused[pairs[i]], pairs[i])), pairs),
+        *_matrix(Counter(pairs)),
+        _commonest(cell, pairs),
+        _labels(Counter(truth), Counter(truth[~correct])),
     ]
 
 
-def _confusions(pairs: Counter[tuple[str, str]], confused: Counter[tuple[str, str]]) -> Confusions:
-    """The whole matrix if it is legible; otherwise the corner that holds the commonest errors."""
-    title, note = "Confusions", "Trials, by true label (down) and chosen label (across)."
+def _matrix(pairs: Counter[tuple[str, str]]) -> list[Confusions]:
     truths = sorted({truth for truth, _ in pairs})
     choices = truths + sorted({choice for _, choice in pairs}.difference(truths))
-    if len(choices) > MOST_ROWS:
-        commonest = [pair for pair, _ in confused.most_common(MOST_ROWS)]
-        truths, choices = (list(dict.fromkeys(side)) for side in zip(*commonest, strict=True))
-        title, note = "Commonest confusions", note.replace("Trials", "Errors")
-        pairs = confused
+    if len(choices) > LEGIBLE_LABELS:
+        return []
     counts = np.array([[pairs[truth, choice] for choice in choices] for truth in truths])
-    return Confusions(title, truths, choices, counts, note)
+    note = "Trials, by true label (down) and chosen label (across)."
+    return [Confusions("Confusion matrix", truths, choices, counts, note)]
+
+
+def _commonest(cell: Cell, pairs: list[tuple[str, str]]) -> Table:
+    missed: dict[tuple[str, str], list[int]] = {}
+    for trial in np.flatnonzero(~cell.trials["correct"]).tolist():
+        missed.setdefault(pairs[trial], []).append(trial)
+    rows = []
+    for pair in sorted(missed, key=lambda pair: -len(missed[pair]))[:MOST_CONFUSIONS]:
+        first, *others = (_recording(cell, trial) for trial in missed[pair][:FILES_FOR_A_CONFUSION])
+        rows += [[*pair, first, f"{len(missed[pair]):,}"], *(["", "", path, ""] for path in others)]
+    errors = cell["trials"] - cell["correct"]
+    note = f"{len(rows):,} of {errors:,} missed recordings. trials.csv has every cell's trials."
+    return Table("Commonest confusions", ["True", "Chosen", "Recordings", "Times"], rows, 3, note)
+
+
+def _recording(cell: Cell, trial: int) -> str:
+    path, start, end = (cell.trials[key][trial] for key in ("path", "start", "end"))
+    if isnan(start) and isnan(end):
+        return path
+    return f"{path} ({np.nan_to_num(start):.2f} s to {'the end' if isnan(end) else f'{end:.2f} s'})"
 
 
 def _labels(tried: Counter[str], wrong: Counter[str]) -> Table:
-    listed = tried if len(tried) <= MOST_ROWS else wrong
-    worst = sorted(listed, key=lambda label: (-wrong[label] / tried[label], label))[:MOST_ROWS]
+    listed = tried if len(tried) <= LEGIBLE_LABELS else wrong
+    worst = sorted(listed, key=lambda label: -wrong[label] / tried[label])[:LEGIBLE_LABELS]
     rows = [
         [label, f"{right:,} / {tried[label]:,}", f"{100 * right / tried[label]:.1f}"]
         for label, right in ((label, tried[label] - wrong[label]) for label in worst)
     ]
-    note = f"Worst first. {len(tried) - len(wrong):,} of {len(tried):,} labels had no error."
+    note = f"The worst labels. {len(tried) - len(wrong):,} of {len(tried):,} had no error."
     return Table("Accuracy by label", ["Label", "Right", "Accuracy (%)"], rows, note=note)
-
-
-def _files(cell: Cell, missed: list[int], pairs: list[tuple[str, str]]) -> Table:
-    rows = []
-    for trial in missed[:MOST_FILES]:
-        path, start, end, rank = (
-            cell.trials[key][trial] for key in ("path", "start", "end", "rank")
-        )
-        if not (isnan(start) and isnan(end)):
-            until = "the end" if isnan(end) else f"{end:.2f} s"
-            path += f" ({np.nan_to_num(start):.2f} s to {until})"
-        rows.append([*pairs[trial], path, "" if isnan(rank) else f"{rank:.0f}"])
-    note = "Commonest confusions first. trials.csv has every trial of every cell."
-    if len(missed) > MOST_FILES:
-        note = f"{MOST_FILES} of {len(missed):,}. {note}"
-    return Table("Missed recordings", ["True", "Chosen", "Recording", "True rank"], rows, 3, note)

@@ -141,20 +141,15 @@ def _pivot(
     """Return the header, each row with its cells, and how many columns name the row."""
     across = next((name for name in ("model", "features", "run") if name in grid.axes), "model")
     down = [*(name for name in grid.axes if name not in (across, "size")), "size"]
-    columns = sorted(
-        (key for (key,) in grids.group_by(grid.cells, [across])), key=grids.paper_order
-    )
+    columns = [name for (name,) in grids.group_by(grid.cells, [across])]
     blank = [""] * (1 + len(beside))
     rows = []
-    for outer in grids.group_by(
-        grid.cells, [n for n in down if n in ("run", "condition")]
-    ).values():
-        for block in grids.group_by(outer, down[:-1]).values():
-            block.sort(key=lambda cell: cell.settings["size"])
-            for key, cells in grids.group_by(block, down).items():
-                found = {grids.shown(cell, across): entries(cell) for cell in cells}
-                texts = [text for name in columns for text in found.get(name, blank)]
-                rows.append(([*key, *texts], cells))
+    for block in grids.group_by(grid.cells, down[:-1]).values():
+        block.sort(key=lambda cell: cell.settings["size"])
+        for key, cells in grids.group_by(block, down).items():
+            found = {grids.shown(cell, across): entries(cell) for cell in cells}
+            texts = [text for name in columns for text in found.get(name, blank)]
+            rows.append(([*key, *texts], cells))
     header = [*map(str.capitalize, down), *(text for name in columns for text in [name, *beside])]
     return header, rows, len(down)
 
