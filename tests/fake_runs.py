@@ -1,20 +1,11 @@
 """Seeded runs with made-up scores, for testing reports without training anything."""
 
-import io
 from dataclasses import replace
 
 import numpy as np
-from rich.console import Console
 
 from timitid.store.run import Run
 from timitid.store.scores import Scores
-
-
-def printed(renderable):
-    """What a pipe of 80 columns receives."""
-    console = Console(file=io.StringIO(), width=80, color_system=None)
-    console.print(renderable)
-    return console.file.getvalue()
 
 
 def text(values):

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from fake_runs import both_papers, fake_run, fake_scores, printed, text
+from fake_runs import both_papers, fake_run, fake_scores, text
 from typer.testing import CliRunner
 
 from timitid.cli import app
@@ -47,7 +47,7 @@ def test_results_and_trials_follow_from_the_scores(tmp_path):
 
 def test_tables_have_the_papers_shapes(tmp_path):
     result = Report([both_papers(tmp_path)])
-    output = printed(result)
+    output = str(result)
     header, *rows = table_after("Accuracy (%)", output)[:3]
     assert header == ["Size", "SEG", "paper", "SHMM2", "paper", "SHMM1", "paper", "Parameters"]
     accuracy = result.results.set_index(["model", "size"])["accuracy"]
@@ -83,7 +83,7 @@ def test_a_crowded_grid_loses_nothing_at_80_columns(tmp_path):
         )
     ]  # fmt: skip
     result = Report([fake_run(tmp_path, cells)])
-    output = printed(result)
+    output = str(result)
     assert max(map(len, output.splitlines())) <= 80
     assert "…" not in output
     assert all(f"{accuracy:.1f}" in output for accuracy in result.results["accuracy"])
@@ -92,7 +92,7 @@ def test_a_crowded_grid_loses_nothing_at_80_columns(tmp_path):
 
 def test_a_setting_that_follows_another_is_not_an_axis(tmp_path):
     cells = [fake_scores(bands=20, rate=8000), fake_scores(bands=24, rate=16000)]
-    output = printed(Report([fake_run(tmp_path, cells)]))
+    output = str(Report([fake_run(tmp_path, cells)]))
     assert table_after("Accuracy (%)", output)[0] == ["Rate", "Size", "VQ", "Parameters"]
 
 
@@ -136,7 +136,7 @@ def test_runs_are_paired_on_identical_trials_only(tmp_path):
     }  # fmt: skip
     assert results["p"]["bad/run"] == results["p"]["shuffled/run"]
     assert result.labels.groupby("run")["correct"].sum().to_dict() == results["correct"].to_dict()
-    assert all(name in printed(result) for name in results.index)
+    assert all(name in str(result) for name in results.index)
 
 
 def test_sessions_are_given_apart(tmp_path):
@@ -145,7 +145,7 @@ def test_sessions_are_given_apart(tmp_path):
     )
     scores.matrix[3:24:4] *= -1
     result = Report([fake_run(tmp_path, [scores])])
-    row, output = result.results.iloc[0], printed(result)
+    row, output = result.results.iloc[0](result)
     assert (row.within_correct, row.within_trials, row.cross_correct, row.cross_trials) == (
         36,
         36,
@@ -163,7 +163,7 @@ def test_unusable_recordings_and_skipped_cells_are_named(tmp_path):
     run = fake_run(tmp_path, [scores], problems=problems, skipped={"vq-512": "too few vectors"})
     result = Report([run])
     assert result.results.loc[0, ["correct", "trials", "unusable"]].tolist() == [41, 48, 7]
-    output, page = printed(result), result.files()["report.md"].decode()
+    output, page = str(result), result.files()["report.md"].decode()
     assert "7 unusable recordings" in output
     assert ["vq-512", "too", "few", "vectors"] in table_after("1 cell skipped", output)
     assert all(f"| {path} | it is silent |" in page for path, _ in problems)
@@ -186,7 +186,7 @@ def test_degenerate_runs_still_report(tmp_path, labels, each, score):
     scores.matrix[:] = score
     result = Report([fake_run(tmp_path, [scores])])
     assert result.results["correct"][0] == (labels == 1)
-    assert "nan" not in printed(result) + result.files()["report.html"].decode()
+    assert "nan" not in str(result) + result.files()["report.html"].decode()
 
 
 def test_memory_holds_one_matrix_at_a_time(tmp_path):

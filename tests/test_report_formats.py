@@ -9,7 +9,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from fake_runs import both_papers, fake_run, fake_scores, printed
+from fake_runs import both_papers, fake_run, fake_scores
 from markdown_it import MarkdownIt
 
 from timitid.errors import TimitidError
@@ -80,7 +80,7 @@ def test_text_stays_text_in_a_narrow_browser(awkward, tmp_path):
 
 
 def test_text_stays_text_on_the_terminal(awkward):
-    output = printed(awkward[0])
+    output = str(awkward[0])
     assert all(f"{name}.wav" in output for name in AWKWARD[:5])
     assert "[red]<b>$_$" in output
     assert "\x1b" not in output
@@ -102,7 +102,7 @@ def test_text_is_no_formula_in_a_spreadsheet(awkward):
 
 
 def test_text_stays_text_in_figures(awkward):
-    source = (awkward[1] / "figures/results-confusion-matrix.svg").read_text(encoding="utf-8")
+    source = next(awkward[1].rglob("*confusion-matrix.svg")).read_text(encoding="utf-8")
     assert ElementTree.fromstring(source).tag.endswith("svg")
     # matplotlib notes each string that it draws, and draws mathematics in italics.
     assert all(f"<!-- {name} -->" in source for name in ("=1+1", "[red]", "50%_x", r"$\x$"))
@@ -110,7 +110,7 @@ def test_text_stays_text_in_figures(awkward):
 
 
 def test_text_is_escaped_in_latex(awkward):
-    source = (awkward[1] / "tables/results-accuracy-by-label.tex").read_text(encoding="utf-8")
+    source = next(awkward[1].rglob("*accuracy-by-label.tex")).read_text(encoding="utf-8")
     assert {line.partition(" & ")[0] for line in source.splitlines()} >= {
         r"\toprule", r"50\%\_x", r"\textless{}b\textgreater{}", "{[}red{]}", r"a\textbar{}b",
         r"\$\textbackslash{}x\$", "{*}a{*}", "a-{}-b", r"\&amp;",
@@ -122,7 +122,7 @@ def test_every_output_declares_synthetic_voices(awkward):
     files = [path for path in out.rglob("*.*") if path.suffix not in ("", ".pdf")]
     assert {path.suffix for path in files} == {".csv", ".md", ".html", ".tex", ".svg"}
     assert all(b"synthetic" in path.read_bytes() for path in files)
-    assert "synthetic" in printed(result)
+    assert "synthetic" in str(result)
     assert all(path.with_suffix(".pdf").read_bytes()[:4] == b"%PDF" for path in out.rglob("*.svg"))
 
 

@@ -16,11 +16,7 @@ def exports(blocks: Sequence[Block], warning: str) -> dict[str, bytes]:
     for within, block in flatten(blocks):
         if not isinstance(block, Table | Chart | Confusions):
             continue
-        name = (
-            f"{_slug(within.partition(': ')[0])[:24].strip('-')}-{_slug(block.title)[:48]}".strip(
-                "-"
-            )
-        )
+        name = "-".join(re.findall("[a-z0-9]+", f"{within[:80]} {block.title}".lower()))[:120]
         taken[name] += 1
         name += f"--{taken[name]}" if taken[name] > 1 else ""
         block = replace(block, note=f"{block.note} {warning}".strip())
@@ -32,7 +28,3 @@ def exports(blocks: Sequence[Block], warning: str) -> dict[str, bytes]:
             for kind in ("pdf", "svg"):
                 files[f"figures/{name}.{kind}"] = figures.image(figure, kind)
     return files
-
-
-def _slug(text: str) -> str:
-    return "-".join(re.findall("[a-z0-9]+", text.lower()))

@@ -7,22 +7,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from rich.console import Console, ConsoleOptions, RenderResult
 
 from timitid.corpora.cells import csv_text
 from timitid.errors import TimitidError
 from timitid.reporting import contents, grids
-from timitid.reporting.blocks import Block, Strong
+from timitid.reporting.blocks import Block
 from timitid.reporting.cells import Cell, summarise
-from timitid.reporting.formats import markdown, page, terminal
+from timitid.reporting.formats import markdown, page
 from timitid.reporting.ownership import write_own
+from timitid.reporting.view import View
 from timitid.store.run import Run
 
 LEADING = ["model", "features", "size"]
 COUNTS = ["correct", "trials", "accuracy", "train_vectors", "test_vectors"]
 
 
-class Report:
+class Report(View):
     """Prints as the papers' tables, and shows as the whole report in a notebook."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
@@ -35,7 +35,7 @@ class Report:
         if not self._cells:
             raise TimitidError("There is nothing to report: no cell was trained.")
         self._grids = grids.arrange(self._cells)
-        self._title = contents.title(self.runs)
+        self.title = contents.title(self.runs)
         self._keys = ["run", "cell"] if len(self.runs) > 1 else ["cell"]
 
     @cached_property
@@ -71,11 +71,12 @@ class Report:
 
     def files(self) -> dict[str, bytes]:
         """The files that a run's folder holds for people."""
+        document = self._document()
         texts = {
             "results.csv": csv_text(self.results),
             "trials.csv": csv_text(self.trials),
-            "report.md": markdown.render(self._title, self._document),
-            "report.html": page.render(self._title, self._document),
+            "report.md": markdown.render(self.title, document),
+            "report.html": page.render(self.title, document),
         }
         return {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
 
@@ -88,19 +89,14 @@ class Report:
         homes = [run.folder.resolve() for run in self.runs.values()]
         replaceable = list(files) if homes == [Path(folder).resolve()] else []
         files["labels.csv"] = csv_text(self.labels).encode(errors="backslashreplace")
-        files |= exports(self._document, contents.warning(self.runs))
+        files |= exports(self._document(), contents.warning(self.runs))
         write_own(Path(folder), files, replaceable)
 
-    @cached_property
+    def _summary(self) -> list[Block]:
+        return contents.summary(self.runs, self._grids)
+
     def _document(self) -> list[Block]:
         return contents.document(self.runs, self._grids)
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        blocks = [Strong(self._title), *contents.summary(self.runs, self._grids)]
-        return terminal.render(blocks, options.max_width)
-
-    def _repr_html_(self) -> str:
-        return page.fragment(self._title, self._document)
 
 
 def report(*folders: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Report:

@@ -11,6 +11,9 @@ from timitid.reporting.grids import Comparison, Grid
 MARKS = {"best": "* ", "close": "= "}
 
 
+Columns = dict[str, Callable[[Cell], str]]
+
+
 def accuracy_table(grid: Grid) -> Table:
     """Sizes down and models or feature sets across, as in both papers."""
     decimals = 1 if all(round(cell["paper"], 1) == cell["paper"] for cell in grid.cells) else 2
@@ -79,7 +82,7 @@ def vector_table(cells: Sequence[Cell]) -> Table:
     ]
     found = grids.axes(firsts, ["features", "rate"], [*causes, "condition", "run"])
     names = ["features", *(name for name in found if name not in ("features", "rate"))]
-    columns: dict[str, Callable[[Cell], str]] = {
+    columns: Columns = {
         "kHz": lambda cell: f"{cell.settings['rate'] / 1000:g}",
         "Dim.": _figure("dimension"),
         "Training": _figure("train_vectors"),
@@ -87,34 +90,40 @@ def vector_table(cells: Sequence[Cell]) -> Table:
         "Testing": _figure("test_vectors"),
         "Reduction ": _figure("test_reduction", "{:.1f}%"),
     }
-    return _listing("Feature vectors", firsts, names, columns, "Reduction: 1 - vectors / frames.")
+    return _listing(
+        "Feature vectors", firsts, names, columns, "The reduction is from frames to vectors."
+    )
 
 
 def detail_tables(grid: Grid) -> list[Table]:
     names = grid.axes or ["model"]
-    certainty: dict[str, Callable[[Cell], str]] = {
+    certainty: Columns = {
         "Right": lambda cell: f"{cell['correct']:,} / {cell['trials']:,}",
         "Accuracy (%)": _marked,
         "95% interval": _interval,
         "Behind best": lambda cell: _percent(cell, "behind"),
         "Corrected p": lambda cell: _number(cell["p_holm"], "{:.3f}").replace("0.000", "<0.001"),
     }
-    others: dict[str, Callable[[Cell], str]] = {
+    others: Columns = {
         "Balanced (%)": lambda cell: _percent(cell, "balanced_accuracy"),
         "Top 2 (%)": lambda cell: _percent(cell, "top2"),
         "Top 5 (%)": lambda cell: _percent(cell, "top5"),
         "EER (%)": _figure("eer", "{:.2f}"),
         "minDCF": _figure("min_dcf", "{:.3f}"),
-        "Parameters": _figure("parameters"),
-        "Train (s)": _figure("train_seconds", "{:,.2f}"),
-        "Score (s)": _figure("score_seconds", "{:,.2f}"),
     }
-    note = "Parameters are those of one label's model. Times are CPU time."
-    if any(cell.tradeoff is None for cell in grid.cells):
-        note += " Blanks need scores that a beam dropped, or more labels."
+    costs = {
+        "Dimension": _figure("dimension"),
+        "Parameters": _figure("parameters"),
+        "Training (s)": _figure("train_seconds", "{:,.2f}"),
+        "Scoring (s)": _figure("score_seconds", "{:,.2f}"),
+    }
+    complete = all(cell.tradeoff for cell in grid.cells)
+    blanks = "" if complete else "Blanks need scores that were not computed, as under a beam."
+    units = "Parameters are those of one label's model. Times are CPU time."
     return [
         _listing("Each cell against the best", grid.cells, names, certainty, _legend(grid)),
-        _listing("Other metrics and costs", grid.cells, names, others, note),
+        _listing("Other metrics", grid.cells, names, others, blanks),
+        _listing("Costs", grid.cells, names, costs, units),
     ]
 
 
@@ -122,7 +131,7 @@ def _listing(
     title: str,
     cells: Sequence[Cell],
     names: list[str],
-    columns: dict[str, Callable[[Cell], str]],
+    columns: Columns,
     note: str,
 ) -> Table:
     """A row for each cell: its settings of these names, then the columns."""

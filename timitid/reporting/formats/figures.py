@@ -2,9 +2,7 @@
 
 import io
 import textwrap
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 import matplotlib.style
 import numpy as np
@@ -31,11 +29,8 @@ MARKERS = "os^Dv<>P"
 DASHES = ("-", "--", "-.", ":")
 
 
-@contextmanager
-def style() -> Iterator[None]:
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield
+def style() -> AbstractContextManager[None]:
+    return matplotlib.style.context(["default", STYLE])
 
 
 def image(figure: Figure, kind: str) -> bytes:
