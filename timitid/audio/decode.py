@@ -1,0 +1,149 @@
+"""Files and arrays as mono samples. soundfile decodes what it reads rightly, PyAV the rest."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+import soxr
+
+from timitid.audio.limits import check_rate, check_size, span_frames
+from timitid.errors import AudioError, TimitidError
+
+SHORTEST = 0.03  # seconds: one analysis frame
+UNKNOWN_LENGTH = 2**62  # libsndfile gives about the largest int64 when a header has no length
+SUFFIXES = frozenset(
+    ".3gp .3gpp .aac .aif .aifc .aiff .amr .ape .au .awb .caf .flac .gsm .m4a .m4b .mka .mkv .mov "
+    ".mp2 .mp3 .mp4 .nist .oga .ogg .opus .pcm .raw .rf64 .shn .snd .sph .spx .w64 .wav .wave "
+    ".weba .webm .wma .wv .wv1".split()
+)
+
+
+class Audio(NamedTuple):
+    samples: np.ndarray  # (n,) float32, full scale 1
+    rate: int
+
+
+def read_audio(
+    path: str | Path, start: float = math.nan, end: float = math.nan, channel: int = 0
+) -> Audio:
+    """Decode a file from `start` to `end` (seconds; NaN for its own), or raise `AudioError`.
+
+    `channel` counts from 1, and 0 takes them all.
+    """
+    if not os.path.isfile(path):
+        raise AudioError("not a file" if os.path.exists(path) else "no such file")
+    decoded = _read_with_soundfile(path, start, end)
+    if decoded is None:
+        from timitid.audio.ffmpeg import read_with_ffmpeg
+
+        decoded = read_with_ffmpeg(path, start, end)
+    frames, rate = decoded
+    if start > 0 and not len(frames):
+        raise AudioError(f"the span starts at {start:g} s, after the recording ends")
+    if channel > frames.shape[1]:
+        raise AudioError(f"it has no channel {channel}")
+    return _checked(frames[:, channel - 1 : channel] if channel else frames, rate)
+
+
+def as_audio(samples: np.ndarray, rate: float) -> Audio:
+    """Take an array of any numeric type. Of two axes, the shorter holds the channels."""
+    array = np.asarray(samples)
+    if array.ndim not in (1, 2) or array.dtype.kind not in "iuf":
+        raise AudioError("the samples are not an array of real numbers with one or two axes")
+    check_rate(rate)
+    check_size(max(array.shape), min(array.shape) if array.ndim == 2 else 1, rate)
+    frames = np.atleast_2d(array).astype(np.float32)
+    if array.dtype.kind == "u":
+        frames -= 2.0 ** (8 * array.itemsize - 1)
+    if array.dtype.kind != "f":  # wider integers often hold 16-bit values, so the peak decides
+        frames /= 2**7 if array.itemsize == 1 else 2**15
+    return _checked(frames.T if len(frames) < frames.shape[1] else frames, round(rate))
+
+
+def resample(audio: Audio, rate: int) -> np.ndarray:
+    return audio.samples if audio.rate == rate else soxr.resample(audio.samples, audio.rate, rate)
+
+
+def find_audio(paths: Iterable[str | Path]) -> list[Path]:
+    """Files as they are given, and the recordings below each folder in sorted order."""
+    found: list[Path] = []
+    for path in map(Path, paths):
+        found += map(Path, recordings_below(path)) if path.is_dir() else [path]
+    return found
+
+
+def recordings_below(folder: str | Path, above: frozenset[str] = frozenset()) -> Iterator[str]:
+    """Follow links, since corpora are often put together from them, but not round a loop."""
+    real = os.path.realpath(folder)
+    if real in above:
+        return
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise TimitidError(f"Cannot read the folder {folder}: {error.strerror}.") from error
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            continue
+        if entry.is_dir():
+            yield from recordings_below(entry.path, above | {real})
+        elif os.path.splitext(entry.name)[1].lower() in SUFFIXES:
+            yield entry.path
+
+
+def _read_with_soundfile(
+    path: str | Path, start: float, end: float
+) -> tuple[np.ndarray, int] | None:
+    """Return None where libsndfile cannot be trusted: it cuts some MP3s short, for instance."""
+    if os.fspath(path)[-4:].lower() in (".mp3", ".raw"):
+        return None
+    try:
+        file = soundfile.SoundFile(os.fspath(path) if os.name == "nt" else os.fsencode(path))
+    except soundfile.SoundFileError:
+        return None
+    with file:
+        if file.format == "MP3" or not file.seekable() or not 0 < file.frames < UNKNOWN_LENGTH:
+            return None
+        first, count = span_frames(start, end, file.samplerate, file.frames)
+        check_size(count, file.channels, file.samplerate)
+        try:
+            if first and count:
+                file.seek(first)
+            frames = file.read(count, "float32", always_2d=True)
+        except soundfile.SoundFileError as error:
+            raise AudioError("damaged or cut short") from error
+        if len(frames) < count:
+            raise AudioError("damaged or cut short")
+        return frames, file.samplerate
+
+
+def _checked(frames: np.ndarray, rate: int) -> Audio:
+    if not frames.size:
+        raise AudioError("it holds no samples")
+    if len(frames) < round(SHORTEST * rate):
+        raise AudioError(f"too short: {1000 * len(frames) / rate:.0f} ms, under one 30 ms frame")
+    samples = _mono(frames)
+    low, high = float(samples.min()), float(samples.max())
+    if not math.isfinite(high - low):
+        raise AudioError("some samples are NaN or infinite")
+    if low == high:
+        raise AudioError("digital silence")
+    peak = max(high, -low)
+    if peak > 8:  # floats on the scale of 16-, 24- or 32-bit integers
+        samples = samples / np.float32(256.0 ** math.ceil(math.log2(2 * peak) / 8) / 2)
+    return Audio(samples, rate)
+
+
+def _mono(frames: np.ndarray) -> np.ndarray:
+    """The channels' mean, or the loudest one where the others cancel it or are silent."""
+    channels = frames.shape[1]
+    if channels == 1:
+        return np.ascontiguousarray(frames[:, 0])
+    with np.errstate(all="ignore"):  # NaN and infinity pass through, to be named by the caller
+        mean = frames @ np.full(channels, 1 / channels, np.float32)
+        energies = np.einsum("ij,ij->j", frames, frames)
+        cancels = mean @ mean < 0.3 * energies.max()
+    return frames[:, energies.argmax()].copy() if cancels else mean

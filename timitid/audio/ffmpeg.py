@@ -1,0 +1,93 @@
+"""Decoding with PyAV: phone memos, browser recordings, MP3, and files with no stated length."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+
+from timitid.audio.limits import check_size, span_frames
+from timitid.errors import AudioError
+
+# No playlists and no network: a file must not be able to make FFmpeg open anything else.
+LOCAL_ONLY = {
+    "protocol_whitelist": "file",
+    "format_whitelist": "aac,ac3,aiff,amr,ape,asf,au,avi,caf,flac,flv,gsm,matroska,mov,mp3,mpeg,"
+    "mpegts,nistsphere,ogg,shn,w64,wav,wv",
+}
+RUN_UP = 0.5  # seconds decoded before a span, since a lossy frame depends on those before it
+ENDLESS = 2**53
+
+
+def read_with_ffmpeg(path: str | Path, start: float, end: float) -> tuple[np.ndarray, int]:
+    """Return (frames, channels) float32 samples and their rate."""
+    try:
+        container = av.open(f"file:{path}", container_options=LOCAL_ONLY, metadata_errors="ignore")
+    except (av.FFmpegError, UnicodeError) as error:
+        raise AudioError(_why_unreadable(path)) from error
+    with container:
+        if not container.streams.audio or container.streams.audio[0].codec_context is None:
+            raise AudioError("it has no audio track that can be decoded")
+        try:
+            return _decode(container, start, end)
+        except (av.FFmpegError, ValueError) as error:
+            raise AudioError("damaged or cut short") from error
+
+
+def _decode(
+    container: av.container.InputContainer, start: float, end: float
+) -> tuple[np.ndarray, int]:
+    stream = container.streams.audio[0]
+    rate, channels, tick = stream.rate, stream.channels, float(stream.time_base or 0)
+    first, count = span_frames(start, end, rate, ENDLESS)
+    origin = stream.start_time or 0
+    # Shorten's packets have no times and cannot be entered midway.
+    seeking = start > RUN_UP and stream.codec_context.name != "shorten"
+    if seeking:
+        container.seek(origin + int((first / rate - RUN_UP) / tick), stream=stream)
+
+    # Packets are cheap to count, so an over-long recording is refused before any is decoded.
+    packets: deque[av.Packet] = deque()
+    stated = 0.0
+    for packet in container.demux(stream):
+        packets.append(packet)
+        stated += (packet.duration or 0) * tick * rate
+        check_size(min(stated, count), channels, rate)
+        if packet.pts is not None and (packet.pts - origin) * tick > end + RUN_UP:
+            break
+
+    converter = av.AudioResampler("flt", rate=rate, frame_size=1 << 16)
+    samples, skip = bytearray(), None
+    for frame in _frames(packets):
+        if skip is None and frame is not None:
+            skip = first - (round(((frame.pts or 0) - origin) * tick * rate) if seeking else 0)
+            channels = frame.layout.nb_channels
+        for block in converter.resample(frame):
+            samples += block.to_ndarray().data
+            check_size(min(len(samples) // (4 * channels), count), channels, rate)
+    frames = np.frombuffer(samples, np.float32).reshape(-1, max(channels, 1))
+    return frames[max(skip or 0, 0) :][:count], rate
+
+
+def _frames(packets: deque[av.Packet]) -> Iterator[av.AudioFrame | None]:
+    """Decode and let go of each packet. The last None flushes the converter."""
+    while packets:
+        yield from packets.popleft().decode()
+    yield None
+
+
+def _why_unreadable(path: str | Path) -> str:
+    try:
+        with open(path, "rb") as file:
+            head = file.read(64)
+    except OSError as error:
+        return f"cannot be opened: {error.strerror}"
+    if not head:
+        return "an empty file (0 bytes)"
+    if head.startswith(b"version https://git-lfs"):
+        return "a Git LFS pointer, not the audio: run `git lfs pull`"
+    if os.path.splitext(path)[1].lower() in (".raw", ".pcm"):
+        return "headerless samples, whose rate and encoding are unknown"
+    return "not in a known audio format"

@@ -1,0 +1,34 @@
+"""The ways in which corpora lie on disk: a module for each, listed in `reading.LAYOUTS`.
+
+A module's `read(source)` returns a `Listing`, or None if the source is not of its kind.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from timitid.audio.decode import recordings_below
+
+
+@dataclass
+class Source:
+    """The file or folder that a user named, and the label that they asked for."""
+
+    path: Path
+    label: str | None
+
+    @cached_property
+    def recordings(self) -> list[str]:
+        """Every recording below the folder, searched for once."""
+        return list(recordings_below(self.path))
+
+
+@dataclass
+class Listing:
+    """A table with an absolute `path`, and any other columns of a manifest."""
+
+    table: pd.DataFrame
+    label: str = "speaker"  # the column to identify unless the user names another
+    notes: list[str] = field(default_factory=list)

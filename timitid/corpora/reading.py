@@ -1,0 +1,169 @@
+"""Any corpus as one table of utterances. Nothing is decoded here."""
+
+import math
+import os
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from timitid.audio.decode import SUFFIXES
+from timitid.corpora.layouts import Listing, Source, manifest
+from timitid.corpora.text import counted, some
+from timitid.errors import TimitidError
+
+# The first layout that recognises a source reads it.
+LAYOUTS: dict[str, Callable[[Source], Listing | None]] = {
+    "manifest": manifest.read,
+}
+SYNONYMS = {
+    "speaker": ("speaker_id", "speaker id", "speakerid", "spk", "spk_id", "client_id"),
+    "sex": ("gender",),
+}
+SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+NEITHER_SIDE = ("", "dev", "val", "valid", "validation")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`table` has a row for each utterance, and these columns beside the user's own:
+
+    path: absolute. start, end: seconds, NaN for the file's own. channel: from 1, 0 for all.
+    label, speaker, session: text, "" where unknown. split: "train", "test" or "".
+    problem: why the row is unusable, where that is known without decoding it, or "".
+    """
+
+    name: str
+    root: Path
+    label: str  # the name of the column that `table["label"]` repeats
+    layout: str
+    synthetic: bool
+    notes: list[str]
+    table: pd.DataFrame
+
+
+def read_corpus(source: str | Path | pd.DataFrame, label: str | None = None) -> Corpus:
+    """Read a manifest, a folder in any known layout, or a table with a manifest's columns."""
+    label = label.strip().lower() if label else None
+    if isinstance(source, pd.DataFrame):
+        text = source.astype(object).where(source.notna(), "").map(str).reset_index(drop=True)
+        listing = manifest.from_table(text, Path.cwd())
+        return _corpus("table", Path.cwd(), "manifest", listing, label)
+    path = Path(os.path.abspath(os.path.expanduser(source)))
+    if not os.path.exists(path):
+        raise TimitidError(f"{source} does not exist.")
+    if path.is_file() and path.suffix.lower() in SUFFIXES:
+        raise TimitidError(f"{source} is one recording, but a corpus is a folder or a manifest.")
+    name, root = (path.name, path) if path.is_dir() else (path.stem, path.parent)
+    root = root.resolve()
+    place = Source(root if path.is_dir() else root / path.name, label)
+    for layout, read in LAYOUTS.items():
+        if (found := read(place)) is not None:
+            return _corpus(name, root, layout, found, label)
+    raise TimitidError(f"{source} holds no recordings.")
+
+
+def _corpus(name: str, root: Path, layout: str, listing: Listing, label: str | None) -> Corpus:
+    table, notes = listing.table, list(listing.notes)
+    if table.empty:
+        raise TimitidError(f"{name} lists no recordings.")
+    table, label = _choose_label(table, label or listing.label, name, asked=label is not None)
+    for column in dict.fromkeys((label, "speaker", "session")):
+        table[column] = _converted(table, column, _tidy)
+    table["label"] = table[label]
+    if blank := int((table["label"] == "").sum()):
+        if blank == len(table):
+            raise TimitidError(f"The '{label}' column of {name} is blank in every row.")
+        notes.append(f"Left out for a blank {label}: {counted(blank, 'row')}.")
+        table = table[table["label"] != ""].copy()
+    labels = pd.Series(table["label"].unique())
+    if len(alike := labels[labels.str.casefold().duplicated(keep=False)]):
+        notes.append(f"Labels that differ only in letter case are kept apart: {some(alike)}.")
+
+    for column, convert in CONVERTERS.items():
+        table[column] = _converted(table, column, convert)
+    table["problem"] = _problems(table, name)
+    synthetic = "synthetic" in table and bool((table["synthetic"] == "yes").any())
+    return Corpus(name, root, label, layout, synthetic, notes, table.reset_index(drop=True))
+
+
+def _choose_label(
+    table: pd.DataFrame, label: str, name: str, *, asked: bool
+) -> tuple[pd.DataFrame, str]:
+    for ours, theirs in SYNONYMS.items():
+        if ours not in table:
+            table = table.rename(columns={next((c for c in theirs if c in table), ours): ours})
+        if label in theirs and label not in table and ours in table:
+            label = ours
+    if label not in table and not asked and "label" in table:
+        label = "label"
+    choices = [column for column in table if column not in ("path", *CONVERTERS)]
+    if label not in choices:
+        advice = f"Choose one with --label: {', '.join(map(str, choices))}." if choices else ""
+        raise TimitidError(f"{name} has no '{label}' column to identify. {advice}".strip())
+    return table, label
+
+
+def _converted(table: pd.DataFrame, column: str, convert: Callable[[str], Any]) -> Any:
+    """Convert each distinct cell once. A column that is not there counts as blank."""
+    if column not in table:
+        return convert("")
+    cells, values = table[column].tolist(), {}
+    for cell in dict.fromkeys(cells):
+        try:
+            values[cell] = convert(cell)
+        except ValueError as error:
+            place = f"{table.index.name or 'row'} {table.index[cells.index(cell)]}"
+            raise TimitidError(f"The {column} in {place} is {cell!r}, but {error}.") from error
+    return [values[cell] for cell in cells]
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).strip()
+
+
+def _side(cell: str) -> str:
+    word = cell.strip().lower()
+    if word not in SIDES and word not in NEITHER_SIDE:
+        raise ValueError("it must be train, test, dev or blank")
+    return SIDES.get(word, "")
+
+
+def _seconds(cell: str) -> float:
+    try:
+        seconds = float(cell.replace(",", ".") or "nan")
+    except ValueError:
+        seconds = math.inf
+    if math.isinf(seconds) or (seconds < 0 and seconds != -1):
+        raise ValueError("it must be blank or a number of seconds, such as 12.5")
+    return math.nan if seconds == -1 else seconds  # Kaldi's mark for the end of the file
+
+
+def _channel(cell: str) -> int:
+    number = {"": "0", "a": "1", "b": "2"}.get(cell.lower(), cell.removesuffix(".0"))
+    if not (number.isdecimal() and len(number) < 5):
+        raise ValueError("it must be blank, A, B or a number counted from 1")
+    return int(number)
+
+
+CONVERTERS = {"split": _side, "start": _seconds, "end": _seconds, "channel": _channel}
+
+
+def _problems(table: pd.DataFrame, name: str) -> list[str]:
+    paths = table["path"].tolist()
+    there = {path: os.path.exists(path) for path in set(paths)}
+    known = table.pop("unreadable").tolist() if "unreadable" in table else [""] * len(table)
+    if not any(there.values()):
+        raise TimitidError(
+            f"None of the recordings that {name} lists can be found. The first is "
+            f"'{paths[0]}': {known[0] or 'no such file'}."
+        )
+    backwards = (table["end"] <= table["start"].fillna(0)).tolist()
+    return [
+        cause
+        or ("no such file" if not there[path] else "it ends before it starts" if wrong else "")
+        for cause, path, wrong in zip(known, paths, backwards, strict=True)
+    ]
