@@ -11,13 +11,27 @@ from typing import Any
 import pandas as pd
 
 from timitid.audio.decode import SUFFIXES
-from timitid.corpora.layouts import Listing, Source, manifest
+from timitid.corpora.layouts import (
+    Listing,
+    Source,
+    common_voice,
+    folders,
+    kaldi,
+    librispeech,
+    manifest,
+    timit,
+)
 from timitid.corpora.text import counted, some
 from timitid.errors import TimitidError
 
 # The first layout that recognises a source reads it.
 LAYOUTS: dict[str, Callable[[Source], Listing | None]] = {
+    "kaldi": kaldi.read,
+    "common-voice": common_voice.read,
     "manifest": manifest.read,
+    "timit": timit.read,
+    "librispeech": librispeech.read,
+    "folders": folders.read,
 }
 SYNONYMS = {
     "speaker": ("speaker_id", "speaker id", "speakerid", "spk", "spk_id", "client_id"),

@@ -1,0 +1,98 @@
+"""A Kaldi data directory. Its piped commands are read for the files they name, and never run."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+
+from timitid.corpora.layouts import Listing, Source
+from timitid.corpora.text import read_text
+from timitid.errors import TimitidError
+
+# Each pattern is a whole command that only decodes. Any other could change the audio.
+DECODERS = (
+    re.compile(r"sph2pipe(?:\.exe)?(?: -f \w+| -[pua]| -c ?(?P<channel>[12]))* (?P<file>[^-].*)"),
+    re.compile(
+        r"flac(?:\.exe)?(?: -[cdsf]+| --(?:decode|stdout|(?:totally-)?silent))+ (?P<file>[^-].*)"
+    ),
+)
+COMMAND = "wav.scp gives a command or an archive, and timitid reads only files"
+
+
+def read(source: Source) -> Listing | None:
+    folder = source.path.parent if source.path.name == "wav.scp" else source.path
+    if (folder / "wav.scp").is_file():
+        table = _directory(folder)
+    elif all((folder / side / "wav.scp").is_file() for side in ("train", "test")):
+        sides = [_directory(folder / side).assign(split=side) for side in ("train", "test")]
+        table = pd.concat(sides, ignore_index=True).fillna("")
+    else:
+        return None
+    return Listing(
+        table, "language" if "language" in table and "speaker" not in table else "speaker"
+    )
+
+
+def _directory(folder: Path) -> pd.DataFrame:
+    bases = [str(base) for base in (folder, *folder.parents)]
+    recordings = {
+        key: _recording(entry, bases) for key, entry in _pairs(folder / "wav.scp").items()
+    }
+    segments = _pairs(folder / "segments")
+    rows = []
+    for utterance, entry in segments.items():
+        if len(fields := entry.split()) not in (3, 4):
+            raise TimitidError(
+                f"The line for {utterance} in {folder / 'segments'} is not of the form "
+                "'utterance recording start end'."
+            )
+        recording, start, end, *side = fields
+        path, channel, unreadable = recordings.get(recording, (recording, "", "not in wav.scp"))
+        if side and side[0].isdecimal():  # Kaldi counts channels from 0
+            channel = channel or str(int(side[0]) + 1)
+        rows.append((utterance, path, channel, unreadable, recording, start, end))
+    rows = rows or [(key, *recording, "", "", "") for key, recording in recordings.items()]
+    columns = ["utterance", "path", "channel", "unreadable", "session", "start", "end"]
+    table = pd.DataFrame(rows, columns=columns)
+    for name, key, column in (
+        ("utt2spk", "utterance", "speaker"),
+        ("utt2lang", "utterance", "language"),
+        ("spk2gender", "speaker", "sex"),
+    ):
+        if key in table and (values := _pairs(folder / name)):
+            table[column] = table[key].map(values).fillna("")
+    if "speaker" in table and table["speaker"].equals(table["utterance"]):
+        del table["speaker"]  # Kaldi's way of saying that the speakers are not known
+    return table.set_index("utterance")
+
+
+def _pairs(path: Path) -> dict[str, str]:
+    """Each line's first word, and the rest of it."""
+    pairs: dict[str, str] = {}
+    for line in read_text(path).splitlines() if path.is_file() else []:
+        if words := line.split(maxsplit=1):
+            value = "".join(words[1:]).strip()
+            if pairs.setdefault(words[0], value) != value:
+                raise TimitidError(f"{path} has two different lines for {words[0]}.")
+    return pairs
+
+
+def _recording(entry: str, bases: list[str]) -> tuple[str, str, str]:
+    """The path, the channel, and why it cannot be read."""
+    name, channel = entry, ""
+    if entry.endswith("|"):
+        try:
+            program, *words = shlex.split(entry[:-1])
+        except ValueError:
+            return entry, "", COMMAND
+        command = " ".join([os.path.basename(program), *words])
+        match = next(filter(None, (decoder.fullmatch(command) for decoder in DECODERS)), None)
+        if not match or match["file"] != words[-1]:
+            return entry, "", COMMAND
+        name, channel = match["file"], match.groupdict("").get("channel", "")
+    elif re.search(r"\.ark:\d+$", entry):
+        return entry, "", COMMAND
+    places = [os.path.join(base, name) for base in bases]
+    return os.path.normpath(next(filter(os.path.exists, places), places[0])), channel, ""
