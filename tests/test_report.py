@@ -145,7 +145,7 @@ def test_sessions_are_given_apart(tmp_path):
     )
     scores.matrix[3:24:4] *= -1
     result = Report([fake_run(tmp_path, [scores])])
-    row, output = result.results.iloc[0](result)
+    row, output = result.results.iloc[0], str(result)
     assert (row.within_correct, row.within_trials, row.cross_correct, row.cross_trials) == (
         36,
         36,
