@@ -1,0 +1,88 @@
+"""Threads for serial `nogil` kernels, and the CPU clock that follows work across them."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from timitid.errors import TimitidError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class _ThreadState(threading.local):
+    pool: ThreadPoolExecutor | None = None
+    is_worker = False
+    charged_seconds = 0.0
+
+
+_state = _ThreadState()
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def threads(jobs: int | None = None) -> Iterator[ThreadPoolExecutor]:
+    """A pool of `jobs` threads (default: every core), which `spread` uses inside this block."""
+    if jobs is not None and jobs < 1:
+        raise TimitidError(f"jobs must be at least 1, not {jobs}.")
+    jobs = jobs or available_cores()
+
+    def join_pool() -> None:
+        _state.pool, _state.is_worker = shared, True
+
+    pool = ThreadPoolExecutor(jobs, "timitid", initializer=join_pool)
+    shared = pool if jobs > 1 else None
+    outer = _state.pool, _state.is_worker
+    _state.pool, _state.is_worker = shared, False
+    try:
+        with threadpool_limits(1):
+            yield pool
+    finally:
+        _state.pool, _state.is_worker = outer
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for running work
+
+
+def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map`, in order, on whichever threads of the pool are idle. Calls may nest."""
+    pool, calls = _state.pool, [(function, item) for item in items]
+    if pool is None or len(calls) < 2:
+        return [function(item) for _, item in calls]
+
+    def timed(index: int) -> tuple[Result, float]:
+        (call, item), began = calls[index], cpu_seconds()
+        return call(item), cpu_seconds() - began
+
+    futures = [pool.submit(timed, index) for index in range(len(calls))]
+    results = {}
+    try:
+        # A worker that only waited could deadlock the pool, so it takes back what has not begun.
+        for index in reversed(range(len(calls))):
+            if _state.is_worker and futures[index].cancel():
+                results[index] = timed(index)[0]
+        for index, future in enumerate(futures):
+            if index not in results:
+                results[index], seconds = future.result()
+                charge(seconds)
+    finally:
+        for future in futures:
+            future.cancel()
+        calls.clear()  # cancelled calls stay in the pool's queue, and must not pin large arrays
+    return [results[index] for index in range(len(futures))]
+
+
+def cpu_seconds() -> float:
+    """This thread's CPU time, plus what was spent elsewhere on its behalf."""
+    return time.thread_time() + _state.charged_seconds
+
+
+def charge(seconds: float) -> None:
+    _state.charged_seconds += seconds
