@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +16,10 @@ from timitid.errors import AudioError, TimitidError
 
 SHORTEST = 0.03  # seconds: one analysis frame
 UNKNOWN_LENGTH = 2**62  # libsndfile gives about the largest int64 when a header has no length
-SUFFIXES = frozenset(
-    ".3gp .3gpp .aac .aif .aifc .aiff .amr .ape .au .awb .caf .flac .gsm .m4a .m4b .mka .mkv .mov "
-    ".mp2 .mp3 .mp4 .nist .oga .ogg .opus .pcm .raw .rf64 .shn .snd .sph .spx .w64 .wav .wave "
-    ".weba .webm .wma .wv .wv1".split()
+AUDIO_NAME = re.compile(
+    r"\.(3gpp?|aac|aif[cf]?|amr|ape|au|awb|caf|flac|gsm|m4[ab]|mk[av]|mov|mp[234]|nist|og[ag]|opus"
+    r"|pcm|raw|rf64|shn|snd|sph|spx|w64|wave?|web[am]|wma|wv1?)$",
+    re.IGNORECASE,
 )
 
 
@@ -34,8 +35,8 @@ def read_audio(
 
     `channel` counts from 1, and 0 takes them all.
     """
-    if not os.path.isfile(path):
-        raise AudioError("not a file" if os.path.exists(path) else "no such file")
+    if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, these never raise
+        raise AudioError("not a file" if os.path.lexists(path) else "no such file")
     decoded = _read_with_soundfile(path, start, end)
     if decoded is None:
         from timitid.audio.ffmpeg import read_with_ffmpeg
@@ -59,8 +60,9 @@ def as_audio(samples: np.ndarray, rate: float) -> Audio:
     frames = np.atleast_2d(array).astype(np.float32)
     if array.dtype.kind == "u":
         frames -= 2.0 ** (8 * array.itemsize - 1)
-    if array.dtype.kind != "f":  # wider integers often hold 16-bit values, so the peak decides
-        frames /= 2**7 if array.itemsize == 1 else 2**15
+    # Wider integers often hold 16-bit values, so their peak decides, as it does for floats.
+    if array.dtype.kind != "f" and array.itemsize <= 2:
+        frames /= 2 ** (8 * array.itemsize - 1)
     return _checked(frames.T if len(frames) < frames.shape[1] else frames, round(rate))
 
 
@@ -90,7 +92,7 @@ def recordings_below(folder: str | Path, above: frozenset[str] = frozenset()) ->
             continue
         if entry.is_dir():
             yield from recordings_below(entry.path, above | {real})
-        elif os.path.splitext(entry.name)[1].lower() in SUFFIXES:
+        elif AUDIO_NAME.search(entry.name):
             yield entry.path
 
 
@@ -132,8 +134,9 @@ def _checked(frames: np.ndarray, rate: int) -> Audio:
     if low == high:
         raise AudioError("digital silence")
     peak = max(high, -low)
-    if peak > 8:  # floats on the scale of 16-, 24- or 32-bit integers
-        samples = samples / np.float32(256.0 ** math.ceil(math.log2(2 * peak) / 8) / 2)
+    if peak > 8:  # on the scale of 16-, 24- or 32-bit integers
+        scale = next((2.0**bits for bits in (15, 23, 31) if peak <= 2**bits), peak)
+        samples = samples / np.float32(scale)
     return Audio(samples, rate)
 
 

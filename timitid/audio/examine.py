@@ -13,7 +13,8 @@ from timitid.errors import AudioError
 
 PERIOD = 0.4  # seconds: a whole number of samples at every usual rate, and lines 2.5 Hz apart
 SKETCH_LINES = slice(100, 612)  # 250 to 1530 Hz, which every codec and telephone keeps
-LINES_IN_100_HZ = 40
+# How far the power above the telephone band must lie below that band's top, and below all of it.
+CLIFF, DEPTH = 10 ** (40 / 10), 10 ** (55 / 10)
 
 
 class Finding(NamedTuple):
@@ -39,7 +40,7 @@ def examine(
 
 
 def measure_band(audio: Audio) -> float:
-    """Half the sample rate, or half of a lower rate that the recording has been through."""
+    """Half the sample rate, or 4000 Hz for a telephone recording saved at a higher rate."""
     return _band(_line_spectrum(audio), audio.rate)
 
 
@@ -65,11 +66,21 @@ def _fade(length: int) -> np.ndarray:
 
 
 def _band(power: np.ndarray, rate: int) -> float:
-    return rate / 2
+    """Find a telephone's empty upper band. Dull wide-band speech falls off much less steeply."""
+    if rate < 11_025:
+        return rate / 2
+
+    def level(low: int, high: int) -> float:
+        lines = power[round(low * PERIOD) : round(high * PERIOD)]
+        return lines.sum() / len(lines)
+
+    above = level(4600, 8000)  # from where resampling leaves no image
+    empty = level(2000, 3400) > above * CLIFF and level(200, 3400) > above * DEPTH
+    return 4000.0 if empty else rate / 2
 
 
 def _digest(samples: np.ndarray) -> str:
-    """Equal for equal samples. The extremes' places tell sparse signals apart."""
+    """Equal for equal samples. The peak's place tells sparse signals apart."""
     digest = hashlib.blake2b(samples[:: len(samples) // 512 + 1].tobytes(), digest_size=8)
     digest.update(b"%d %d" % (len(samples), samples.argmax()))
     return digest.hexdigest()

@@ -1,6 +1,5 @@
 """Decoding with PyAV: phone memos, browser recordings, MP3, and files with no stated length."""
 
-import os
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,9 +23,9 @@ ENDLESS = 2**53
 def read_with_ffmpeg(path: str | Path, start: float, end: float) -> tuple[np.ndarray, int]:
     """Return (frames, channels) float32 samples and their rate."""
     try:
-        container = av.open(f"file:{path}", container_options=LOCAL_ONLY, metadata_errors="ignore")
+        container = av.open(f"file:{path}", container_options=LOCAL_ONLY)
     except (av.FFmpegError, UnicodeError) as error:
-        raise AudioError(_why_unreadable(path)) from error
+        raise AudioError(_why_unreadable(Path(path))) from error
     with container:
         if not container.streams.audio or container.streams.audio[0].codec_context is None:
             raise AudioError("it has no audio track that can be decoded")
@@ -40,12 +39,15 @@ def _decode(
     container: av.container.InputContainer, start: float, end: float
 ) -> tuple[np.ndarray, int]:
     stream = container.streams.audio[0]
-    rate, channels, tick = stream.rate, stream.channels, float(stream.time_base or 0)
+    codec, tick = stream.codec_context, float(stream.time_base or 0)
+    rate, channels = codec.rate, codec.channels
     first, count = span_frames(start, end, rate, ENDLESS)
     origin = stream.start_time or 0
     # Shorten's packets have no times and cannot be entered midway.
-    seeking = start > RUN_UP and stream.codec_context.name != "shorten"
+    seeking = start > RUN_UP and codec.name != "shorten"
     if seeking:
+        # The stated start can be off by the codec's delay, so time counts from the first frame.
+        origin = next((frame.pts or 0 for frame in container.decode(stream)), 0)
         container.seek(origin + int((first / rate - RUN_UP) / tick), stream=stream)
 
     # Packets are cheap to count, so an over-long recording is refused before any is decoded.
@@ -59,16 +61,19 @@ def _decode(
             break
 
     converter = av.AudioResampler("flt", rate=rate, frame_size=1 << 16)
-    samples, skip = bytearray(), None
-    for frame in _frames(packets):
-        if skip is None and frame is not None:
-            skip = first - (round(((frame.pts or 0) - origin) * tick * rate) if seeking else 0)
-            channels = frame.layout.nb_channels
+    samples, skip = bytearray(), 0
+    for number, frame in enumerate(_frames(packets)):
+        if number == 0 and frame is not None:
+            reached = round(((frame.pts or 0) - origin) * tick * rate) if seeking else 0
+            skip, channels = max(first - reached, 0), frame.layout.nb_channels
         for block in converter.resample(frame):
             samples += block.to_ndarray().data
-            check_size(min(len(samples) // (4 * channels), count), channels, rate)
+        decoded = len(samples) // (4 * max(channels, 1))
+        if decoded >= skip + count:
+            break
+        check_size(decoded, channels, rate)  # packets can understate their length
     frames = np.frombuffer(samples, np.float32).reshape(-1, max(channels, 1))
-    return frames[max(skip or 0, 0) :][:count], rate
+    return frames[skip : skip + count], rate
 
 
 def _frames(packets: deque[av.Packet]) -> Iterator[av.AudioFrame | None]:
@@ -78,9 +83,9 @@ def _frames(packets: deque[av.Packet]) -> Iterator[av.AudioFrame | None]:
     yield None
 
 
-def _why_unreadable(path: str | Path) -> str:
+def _why_unreadable(path: Path) -> str:
     try:
-        with open(path, "rb") as file:
+        with path.open("rb") as file:
             head = file.read(64)
     except OSError as error:
         return f"cannot be opened: {error.strerror}"
@@ -88,6 +93,6 @@ def _why_unreadable(path: str | Path) -> str:
         return "an empty file (0 bytes)"
     if head.startswith(b"version https://git-lfs"):
         return "a Git LFS pointer, not the audio: run `git lfs pull`"
-    if os.path.splitext(path)[1].lower() in (".raw", ".pcm"):
+    if path.suffix.lower() in (".raw", ".pcm"):
         return "headerless samples, whose rate and encoding are unknown"
     return "not in a known audio format"

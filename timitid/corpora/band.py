@@ -32,8 +32,9 @@ def shared_rate(
         ):
             rate = lower
             notes.append(
-                f"The analysis is narrowed from {wanted} to {rate} Hz, the band that the recordings "
-                f"share: {narrow.total():,} of {len(usable):,} hold nothing above {rate / 2:g} Hz."
+                f"The analysis is narrowed from {wanted} to {rate} Hz, the band that all share: "
+                f"{narrow.total():,} of {len(usable):,} recordings hold nothing above "
+                f"{rate / 2:g} Hz."
             )
             break
     problems = [finding.problem or _too_narrow(finding, rate) for finding in findings]

@@ -2,16 +2,20 @@
 
 import math
 import os
+import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from timitid.audio.decode import SUFFIXES
+from timitid.audio.decode import AUDIO_NAME
 from timitid.corpora.layouts import (
+    SIDES,
+    UNREADABLE,
     Listing,
     Source,
     common_voice,
@@ -37,8 +41,7 @@ SYNONYMS = {
     "speaker": ("speaker_id", "speaker id", "speakerid", "spk", "spk_id", "client_id"),
     "sex": ("gender",),
 }
-SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-NEITHER_SIDE = ("", "dev", "val", "valid", "validation")
+CHANNEL = re.compile(r"[ABab]?|\d{1,4}(\.0)?")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,18 @@ class Corpus:
     notes: list[str]
     table: pd.DataFrame
 
+    def name_row(self, row: int) -> str:
+        """An utterance as a user would look it up."""
+        path, start, end = self._spans[row]
+        name = path.removeprefix(f"{self.root}{os.sep}")
+        if math.isnan(end):
+            return f"{name} [from {start:g} s]" if start > 0 else name
+        return f"{name} [{start if start > 0 else 0:g} to {end:g} s]"
+
+    @cached_property
+    def _spans(self) -> list[list[Any]]:
+        return self.table[["path", "start", "end"]].to_numpy().tolist()
+
 
 def read_corpus(source: str | Path | pd.DataFrame, label: str | None = None) -> Corpus:
     """Read a manifest, a folder in any known layout, or a table with a manifest's columns."""
@@ -66,10 +81,10 @@ def read_corpus(source: str | Path | pd.DataFrame, label: str | None = None) -> 
         text = source.astype(object).where(source.notna(), "").map(str).reset_index(drop=True)
         listing = manifest.from_table(text, Path.cwd())
         return _corpus("table", Path.cwd(), "manifest", listing, label)
-    path = Path(os.path.abspath(os.path.expanduser(source)))
-    if not os.path.exists(path):
+    path = Path(os.path.abspath(os.path.expanduser(source)))  # noqa: PTH100, PTH111 - never raise
+    if not os.path.lexists(path):
         raise TimitidError(f"{source} does not exist.")
-    if path.is_file() and path.suffix.lower() in SUFFIXES:
+    if path.is_file() and AUDIO_NAME.search(path.name):
         raise TimitidError(f"{source} is one recording, but a corpus is a folder or a manifest.")
     name, root = (path.name, path) if path.is_dir() else (path.stem, path.parent)
     root = root.resolve()
@@ -99,6 +114,7 @@ def _corpus(name: str, root: Path, layout: str, listing: Listing, label: str | N
 
     for column, convert in CONVERTERS.items():
         table[column] = _converted(table, column, convert)
+    notes += _settle_split(table)
     table["problem"] = _problems(table, name)
     synthetic = "synthetic" in table and bool((table["synthetic"] == "yes").any())
     return Corpus(name, root, label, layout, synthetic, notes, table.reset_index(drop=True))
@@ -112,6 +128,11 @@ def _choose_label(
             table = table.rename(columns={next((c for c in theirs if c in table), ours): ours})
         if label in theirs and label not in table and ours in table:
             label = ours
+    if "channel" in table and (
+        label == "channel" or not all(map(CHANNEL.fullmatch, table["channel"].unique()))
+    ):  # it says "telephone" or "studio", not which side of a stereo file to read
+        table = table.rename(columns={"channel": "channel type"})
+        label = "channel type" if label == "channel" else label
     if label not in table and not asked and "label" in table:
         label = "label"
     choices = [column for column in table if column not in ("path", *CONVERTERS)]
@@ -119,6 +140,16 @@ def _choose_label(
         advice = f"Choose one with --label: {', '.join(map(str, choices))}." if choices else ""
         raise TimitidError(f"{name} has no '{label}' column to identify. {advice}".strip())
     return table, label
+
+
+def _settle_split(table: pd.DataFrame) -> list[str]:
+    """Leave only "train", "test" and "" in the split, and say what that changes."""
+    sides = set(table["split"].unique())
+    if "dev" in sides:
+        table["split"] = table["split"].replace("dev", "" if "test" in sides else "test")
+    if "train" in sides and sides & {"test", "dev"}:
+        return [] if "test" in sides else ["The split has no test part, so its dev part is tested."]
+    return ["The corpus's own split is not used: it lacks a side."] if sides - {""} else []
 
 
 def _converted(table: pd.DataFrame, column: str, convert: Callable[[str], Any]) -> Any:
@@ -141,7 +172,7 @@ def _tidy(cell: str) -> str:
 
 def _side(cell: str) -> str:
     word = cell.strip().lower()
-    if word not in SIDES and word not in NEITHER_SIDE:
+    if word and word not in SIDES:
         raise ValueError("it must be train, test, dev or blank")
     return SIDES.get(word, "")
 
@@ -157,10 +188,7 @@ def _seconds(cell: str) -> float:
 
 
 def _channel(cell: str) -> int:
-    number = {"": "0", "a": "1", "b": "2"}.get(cell.lower(), cell.removesuffix(".0"))
-    if not (number.isdecimal() and len(number) < 5):
-        raise ValueError("it must be blank, A, B or a number counted from 1")
-    return int(number)
+    return int({"": "0", "a": "1", "b": "2"}.get(cell.lower(), cell.removesuffix(".0")))
 
 
 CONVERTERS = {"split": _side, "start": _seconds, "end": _seconds, "channel": _channel}
@@ -168,8 +196,8 @@ CONVERTERS = {"split": _side, "start": _seconds, "end": _seconds, "channel": _ch
 
 def _problems(table: pd.DataFrame, name: str) -> list[str]:
     paths = table["path"].tolist()
-    there = {path: os.path.exists(path) for path in set(paths)}
-    known = table.pop("unreadable").tolist() if "unreadable" in table else [""] * len(table)
+    there = dict(zip(distinct := set(paths), map(os.path.exists, distinct), strict=True))
+    known = table.pop(UNREADABLE).tolist() if UNREADABLE in table else [""] * len(table)
     if not any(there.values()):
         raise TimitidError(
             f"None of the recordings that {name} lists can be found. The first is "

@@ -97,9 +97,12 @@ def _hold_out(
     tested: Counter[str] = Counter()
 
     def nearer(unit: Unit) -> bool:
-        return 0 < sum(
-            size * (HELD_OUT * totals[label] - tested[label] - size / 2) / totals[label] ** 2
-            for label, size in unit.sizes.items()
+        return (
+            sum(
+                size * (HELD_OUT * totals[label] - tested[label] - size / 2) / totals[label] ** 2
+                for label, size in unit.sizes.items()
+            )
+            > 0
         )
 
     def first_test(unit: Unit) -> bool:

@@ -1,6 +1,7 @@
 """The text files that describe a corpus, and the counts and lists in messages about it."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -27,4 +28,9 @@ def some(names: Iterable[str], most: int = 5, separator: str = ", ") -> str:
     """The first few names, and how many more there are."""
     listed = list(names)
     more = [f"and {len(listed) - most:,} more"] if len(listed) > most else []
-    return separator.join(listed[:most] + more)
+    return printable(separator.join(listed[:most] + more))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey, and undecodable bytes."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)

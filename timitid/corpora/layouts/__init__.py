@@ -11,6 +11,12 @@ import pandas as pd
 
 from timitid.audio.decode import recordings_below
 
+# The words for the parts of a split, and the side that each is on.
+SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"} | dict.fromkeys(
+    ("dev", "val", "valid", "validation", "development"), "dev"
+)
+UNREADABLE = "Unreadable"  # a layout's column of causes; in capitals, as no manifest's column is
+
 
 @dataclass
 class Source:

@@ -45,6 +45,5 @@ def _table(path: Path) -> pd.DataFrame | None:
     rows = (dict(zip(names, line.split("\t"), strict=False)) for line in lines if "\t" in line)
     kept = [name for name in names if name in COLUMNS]
     table = pd.DataFrame([[row.get(name, "") for name in kept] for row in rows], columns=kept)
-    clips = os.path.join(path.parent, "clips")
-    table["path"] = [os.path.join(clips, name) for name in table["path"].tolist()]
+    table["path"] = f"{path.with_name('clips')}{os.sep}" + table["path"]
     return table.assign(language=path.parent.name)

@@ -5,11 +5,10 @@ import os
 import pandas as pd
 
 from timitid.corpora.copies import MICROPHONE
-from timitid.corpora.layouts import Listing, Source
+from timitid.corpora.layouts import SIDES, Listing, Source
 from timitid.corpora.text import counted, some
 from timitid.errors import TimitidError
 
-SIDES = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 MOST_SEXES = 4
 
 
@@ -23,36 +22,38 @@ def read(source: Source) -> Listing | None:
     if twins := len(source.recordings) - len(utterances):
         notes.append(f"Left out as a second microphone's take: {counted(twins, 'recording')}.")
 
-    below = len(os.path.join(source.path, ""))
-    folders = {path: path[below:].split(os.sep)[:-1] for path in utterances.values()}
-    folders = _below_wrappers(folders)
-    tops = {names[0].lower() for names in folders.values() if names}
-    sides = (
-        {p: n.pop(0) for p, n in folders.items() if n} if len(tops) > 1 and tops <= SIDES else {}
+    depth = len(source.path.parts) - 1
+    folders = _below_wrappers(
+        {path: path.replace(os.sep, "/").split("/")[depth:-1] for path in utterances.values()}
     )
-    folders = _below_wrappers(folders)
-    labels = sorted({names[0] for names in folders.values() if names})
-    if not labels:
-        raise TimitidError(
-            f"The recordings in {source.path} are all in one folder, so they have no labels. Put "
-            f"each {label}'s in a folder of its own, or list them in a manifest."
-        )
+    sides = {}
+    if {names[0].lower() for names in folders.values() if names} <= set(SIDES):
+        sides = {path: names.pop(0) for path, names in folders.items() if len(names) > 1}
+        folders = _below_wrappers(folders)
+    rows = [
+        (path, "".join(names[:1]), "".join(names[1:2]), sides.get(path, ""))
+        for path, names in folders.items()
+    ]
+    table = pd.DataFrame(rows, columns=["path", "label", "session", "split"])
+    labels = sorted(set(table["label"]) - {""})
     if label in ("sex", "gender") and len(labels) > MOST_SEXES:
         raise TimitidError(
             f"The {len(labels)} folders of {source.path} ({some(labels)}) cannot be the {label}, "
             f"and nothing else gives it. List the recordings in a manifest with a '{label}' column."
         )
-    if label != "speaker":
-        notes.append(f"Each folder is taken as one {label}: {some(labels)}.")
-    rows = [
-        (path, names[0] if names else "", "".join(names[1:2]), sides.get(path, ""))
-        for path, names in folders.items()
-    ]
-    table = pd.DataFrame(rows, columns=["path", "label", "session", "split"])
-    return Listing(table.assign(**{label: table["label"]}), label, notes)
+    notes.append(f"Each of these folders is taken as one {label}: {some(labels)}.")
+    if label not in table:
+        table[label] = table["label"]
+    return Listing(table, label, notes)
 
 
 def _below_wrappers(folders: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Pass through folders that hold everything, such as VoxCeleb's `wav`."""
-    shared = len(os.path.commonprefix([names for names in folders.values() if names]))
-    return {path: names[shared:] for path, names in folders.items()}
+    """Pass through folders that only hold the others, such as VoxCeleb's `wav`.
+
+    A stray file beside those that are kept is left with no folder, and so with no label.
+    """
+    while len({names[0] for names in folders.values() if names}) == 1 and any(
+        len(names) > 1 for names in folders.values()
+    ):
+        folders = {path: names[1:] for path, names in folders.items()}
+    return folders

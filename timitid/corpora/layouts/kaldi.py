@@ -1,5 +1,7 @@
 """A Kaldi data directory. Its piped commands are read for the files they name, and never run."""
 
+# A Path for every row would take longer than all the rest.
+# ruff: noqa: PTH118
 import os
 import re
 import shlex
@@ -7,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from timitid.corpora.layouts import Listing, Source
+from timitid.corpora.layouts import UNREADABLE, Listing, Source
 from timitid.corpora.text import read_text
 from timitid.errors import TimitidError
 
@@ -54,7 +56,7 @@ def _directory(folder: Path) -> pd.DataFrame:
             channel = channel or str(int(side[0]) + 1)
         rows.append((utterance, path, channel, unreadable, recording, start, end))
     rows = rows or [(key, *recording, "", "", "") for key, recording in recordings.items()]
-    columns = ["utterance", "path", "channel", "unreadable", "session", "start", "end"]
+    columns = ["utterance", "path", "channel", UNREADABLE, "session", "start", "end"]
     table = pd.DataFrame(rows, columns=columns)
     for name, key, column in (
         ("utt2spk", "utterance", "speaker"),
@@ -87,7 +89,7 @@ def _recording(entry: str, bases: list[str]) -> tuple[str, str, str]:
             program, *words = shlex.split(entry[:-1])
         except ValueError:
             return entry, "", COMMAND
-        command = " ".join([os.path.basename(program), *words])
+        command = " ".join([program.rpartition("/")[2], *words])
         match = next(filter(None, (decoder.fullmatch(command) for decoder in DECODERS)), None)
         if not match or match["file"] != words[-1]:
             return entry, "", COMMAND

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import pandas as pd
 
@@ -21,8 +22,10 @@ def read(source: Source) -> Listing | None:
     if not rows:
         return None
     table = pd.DataFrame(rows, columns=["path", "speaker", "session"])
-    speakers = source.path.joinpath(rows[0][0]).parent.joinpath("../../../SPEAKERS.TXT")
+    speakers = Path(rows[0][0]).parent / "../../../SPEAKERS.TXT"
     if speakers.is_file():
         sexes = dict(SPEAKER_LINE.findall(read_text(speakers)))
         table["sex"] = table["speaker"].map(sexes).fillna("")
-    return Listing(table)
+    # Any other label can only be the names of folders into which the speakers were sorted.
+    asked = "sex" if source.label == "gender" else source.label or "speaker"
+    return Listing(table) if asked in table else None

@@ -1,5 +1,7 @@
 """A CSV or TSV file with a row for each utterance, as people and spreadsheets save it."""
 
+# A Path for every row would take longer than all the rest.
+# ruff: noqa: PTH110, PTH111, PTH118
 import csv
 import io
 import os

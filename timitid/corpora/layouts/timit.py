@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import pandas as pd
 
@@ -21,7 +22,7 @@ def read(source: Source) -> Listing | None:
     for path in source.recordings:
         if match := UTTERANCE.search(path.replace(os.sep, "/").lower()):
             key = match["speaker"], match["sentence"]
-            if key not in rows or _is_empty(rows[key]["path"]):
+            if key not in rows or _is_empty(Path(rows[key]["path"])):
                 rows[key] = {"path": path} | match.groupdict("")
         else:
             strangers += 1
@@ -39,5 +40,5 @@ def read(source: Source) -> Listing | None:
     return Listing(table, notes=notes)
 
 
-def _is_empty(path: str) -> bool:
-    return not (os.path.isfile(path) and os.path.getsize(path))
+def _is_empty(path: Path) -> bool:
+    return not (path.is_file() and path.stat().st_size)

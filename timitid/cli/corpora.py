@@ -1,0 +1,43 @@
+"""The commands that look at corpora and download them."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+from timitid.errors import TimitidError
+
+
+def corpus(
+    source: Annotated[Path, Argument(metavar="CORPUS", help="A folder or a manifest.")],
+    label: Annotated[str | None, Option(help="What to identify: speaker, language, sex...")] = None,
+    seed: Annotated[int, Option(help="The seed of a split that timitid makes.")] = 0,
+    folds: Annotated[int, Option(help="Cross-validate in this many folds.")] = 1,
+    resplit: Annotated[bool, Option("--resplit", help="Set the corpus's split aside.")] = False,
+    jobs: Annotated[int | None, Option(help="Threads to use.", show_default="all cores")] = None,
+) -> None:
+    """Show what a corpus holds, how it will be split, and what is unusable."""
+    from rich.console import Console
+
+    from timitid.corpora import overview
+
+    found = overview.corpus(source, label=label, seed=seed, folds=folds, resplit=resplit, jobs=jobs)
+    Console().print(found, soft_wrap=True)
+    if found.refusal:
+        raise TimitidError(found.refusal)
+
+
+def fetch(
+    name: Annotated[
+        str,
+        Argument(
+            help="timit-sample; LibriSpeech's dev-clean, dev-other, test-clean, test-other or "
+            "train-clean-5; or readers, for all five."
+        ),
+    ],
+    to: Annotated[Path, Option(help="The folder to put it in.")] = Path("data"),
+) -> None:
+    """Download an open corpus, and print where it is."""
+    from timitid.corpora import downloads
+
+    echo(downloads.fetch(name, to))
