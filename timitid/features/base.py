@@ -1,0 +1,93 @@
+"""What every feature set is, and what those made of frames share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from timitid.errors import TimitidError
+from timitid.features import postprocessing
+from timitid.settings import Settings, setting
+
+_DIGITAL_SILENCE = 1e-11  # of the loudest frame's energy: below the noise of 16 bits
+
+Shared = dict[Any, Any]  # stages of one recording at one rate, which feature sets may share
+
+
+class Extracted(NamedTuple):
+    vectors: np.ndarray  # (count, dimension) float32
+    positions: np.ndarray  # (count,) the frame that each vector stands at
+    frames: int  # how many there were, before events were picked or silence dropped
+
+
+@dataclass(frozen=True, kw_only=True)
+class Features(Settings, ABC):
+    rate: int = setting(16000, 4000, 48000)
+
+    @abstractmethod
+    def extract(self, samples: np.ndarray, shared: Shared | None = None) -> Extracted:
+        """The vectors of float32 mono `samples` at `rate`. There may be none."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameFeatures(Features):
+    """A feature set that analyses Hamming frames. It needs only `analyse`."""
+
+    window: float = setting(0.03, 0.005, 0.2)  # seconds
+    hop: float = setting(0.01, 0.002, 0.2)
+    emphasis: float = setting(0.95, 0.0, 1.0)
+    deltas: int = setting(0, 0, 2)
+    shifted_deltas: int = setting(0, 0, 10)
+    drop_silence: float = setting(0.0, 0.0, 110.0)  # dB below the loud frames; 0 drops none
+    normalise: str = setting("none", "none", "mean", "variance")
+    every: int = setting(1, 1, 100)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.hop > self.window:
+            raise TimitidError(f"hop ({self.hop:g}) must not exceed window ({self.window:g}).")
+
+    @abstractmethod
+    def analyse(self, samples: np.ndarray, shared: Shared) -> tuple[np.ndarray, np.ndarray]:
+        """Every frame's vector, and its energy."""
+
+    def select(self, vectors: np.ndarray, shared: Shared) -> tuple[np.ndarray, np.ndarray] | None:
+        """The vectors that stand for all these frames, and their rows; None to keep them all."""
+        return None
+
+    def audible_frames(self, samples: np.ndarray, shared: Shared) -> tuple[np.ndarray, ...]:
+        """`analyse` without the frames of digital silence, and the positions of the rest."""
+        vectors, energies = self.analyse(samples, shared)
+        positions = np.flatnonzero(energies > _DIGITAL_SILENCE * energies.max(initial=0))
+        if len(positions) < len(vectors):
+            return vectors[positions], energies[positions], positions
+        return vectors, energies, positions
+
+    def extract(self, samples: np.ndarray, shared: Shared | None = None) -> Extracted:
+        shared = {} if shared is None else shared
+        vectors, energies, positions = self.audible_frames(samples, shared)
+        frames = len(vectors)
+        if frames and (selected := self.select(vectors, shared)):
+            vectors, rows = selected
+            energies, positions = energies[rows], positions[rows]
+        vectors = postprocessing.with_deltas(vectors, self.deltas, self.shifted_deltas)
+        if frames and self.drop_silence:
+            loud = postprocessing.loud(energies, self.drop_silence)
+            vectors, positions = vectors[loud], positions[loud]
+        if frames and self.normalise != "none":
+            vectors = postprocessing.normalised(vectors, variance=self.normalise == "variance")
+        vectors = np.ascontiguousarray(vectors[:: self.every], np.float32)
+        return Extracted(vectors, positions[:: self.every], frames)
+
+    @cached_property
+    def framing(self) -> tuple[np.ndarray, int, float]:
+        """The window, the hop in samples and the pre-emphasis, as the kernels take them."""
+        window = np.hamming(round(self.window * self.rate)).astype(np.float32)
+        return window, round(self.hop * self.rate), self.emphasis
+
+    def seconds(self, positions: np.ndarray) -> np.ndarray:
+        """The times of these frames' centres."""
+        window, hop, _ = self.framing
+        return (positions * hop + len(window) / 2) / self.rate

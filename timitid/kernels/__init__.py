@@ -1,0 +1,1 @@
+"""All Numba code. Arrays in, arrays out: no I/O, no validation, no knowledge of corpora."""

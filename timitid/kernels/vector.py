@@ -1,0 +1,212 @@
+"""An explicit SIMD vector for Numba, in portable LLVM IR, so that kernels read as arithmetic.
+
+A full vector is two hardware registers, which hides the latency of a multiply-add; a half vector
+is one. Scalars mix freely with vectors. Loads and stores are not bounds-checked: every array that
+they touch is padded to whole vectors.
+"""
+
+import operator
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, codegen
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_FEATURES = numba.config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = codegen.get_host_cpu_features()
+HALF = 16 if "+avx512f" in _FEATURES else 8
+LANES = 2 * HALF
+
+Vector = Any  # for annotations: vectors exist only in compiled code
+_INT32 = ir.IntType(32)
+
+
+class VectorType(types.Type):
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"{dtype}x{width}")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+
+
+def _common(*operands: Any) -> Any:
+    """The type of an operation's result: that of its most precise vector."""
+    vectors = [operand for operand in operands if isinstance(operand, VectorType)]
+    return max(vectors, key=lambda vector: vector.dtype.bitwidth, default=None)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(lanes))(lanes))
+
+
+def _convert(context: Any, builder: Any, value: Any, source: Any, target: VectorType) -> Any:
+    llvm_type = context.get_value_type(target)
+    if not isinstance(source, VectorType):
+        scalar = context.cast(builder, value, source, target.dtype)
+        single = builder.insert_element(llvm_type(ir.Undefined), scalar, _INT32(0))
+        return _shuffle(builder, single, single, [0] * target.width)
+    resize = builder.fpext if source.dtype.bitwidth < target.dtype.bitwidth else builder.fptrunc
+    return value if source == target else resize(value, llvm_type)
+
+
+def _lanewise(emit: Any) -> Any:
+    """Code generation for `emit(builder, *operands)`, with every operand made a vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(args, signature.args, strict=True)
+        return emit(
+            builder, *(_convert(context, builder, *pair, signature.return_type) for pair in pairs)
+        )
+
+    return generate
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    type_callable(function)(lambda context: lambda left, right: _common(left, right))
+    emit = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
+    for pair in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
+        lower_builtin(function, *pair)(emit)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_operator(getattr(operator, _name), _instruction)
+    _define_operator(getattr(operator, f"i{_name}"), _instruction)
+
+
+def _address(context: Any, builder: Any, array_type: Any, args: Any, element: Any) -> Any:
+    """A pointer to `array[row, column]`, the first three arguments, as the type `element`."""
+    array = context.make_array(array_type)(context, builder, args[0])
+    pointer = cgutils.get_item_pointer(context, builder, array_type, array, args[1:3])
+    return builder.bitcast(pointer, context.get_value_type(element).as_pointer())
+
+
+def _loader(width: int) -> Any:
+    def load(_: Any, array: Any, row: Any, column: Any) -> Any:
+        loaded = VectorType(array.dtype, width) if width > 1 else array.dtype
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(_address(context, builder, array, args, loaded), align=4)
+
+        return loaded(array, types.intp, types.intp), generate
+
+    return intrinsic(load)
+
+
+def _splatter(width: int) -> Any:
+    def splat(_: Any, value: Any) -> Any:
+        return VectorType(types.float32, width)(value), _lanewise(lambda builder, vector: vector)
+
+    return intrinsic(splat)
+
+
+# load(array, row, column) is array[row, column : column + LANES]. `item` is one number, without
+# the test for negative indices that Numba's own indexing pays for.
+load, load_half, item = _loader(LANES), _loader(HALF), _loader(1)
+splat, splat_half = _splatter(LANES), _splatter(HALF)
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
+    stored = VectorType(array.dtype, vector.width)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        value = _convert(context, builder, args[3], vector, stored)
+        builder.store(value, _address(context, builder, array, args, stored), align=4)
+
+    return types.void(array, types.intp, types.intp, vector), generate
+
+
+@intrinsic
+def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where a < b, and `otherwise` in the rest."""
+
+    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+    return _common(a, b, then, otherwise)(a, b, then, otherwise), _lanewise(emit)
+
+
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        name = f"llvm.sqrt.v{vector.width}f{vector.dtype.bitwidth}"
+        function_type = ir.FunctionType(value.type, [value.type])
+        function = cgutils.get_or_insert_function(builder.module, function_type, name)
+        return builder.call(function, [value])
+
+    return vector(vector), _lanewise(emit)
+
+
+def _integers(vector: VectorType, value: int) -> Any:
+    return ir.VectorType(_INT32, vector.width)([value] * vector.width)
+
+
+@intrinsic
+def low_bits_as_exponent(_: Any, vector: Any) -> Any:
+    """The float32 whose exponent field is the low bits of `vector`: the heart of `exp`."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        places = _integers(vector, 23)
+        return builder.bitcast(builder.shl(builder.bitcast(value, places.type), places), value.type)
+
+    return vector(vector), _lanewise(emit)
+
+
+@intrinsic
+def exponent_of(_: Any, vector: Any) -> Any:
+    """floor(log2 x) of positive float32s: the heart of `log`."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        places = _integers(vector, 23)
+        biased = builder.lshr(builder.bitcast(value, places.type), places)
+        return builder.sitofp(builder.sub(biased, _integers(vector, 127)), value.type)
+
+    return vector(vector), _lanewise(emit)
+
+
+@intrinsic
+def lane_sum(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = args[0]
+        while (half := value.type.count // 2) > 0:
+            low, high = list(range(half)), list(range(half, 2 * half))
+            value = builder.fadd(*(_shuffle(builder, value, value, part) for part in (low, high)))
+        return builder.extract_element(value, _INT32(0))
+
+    return vector.dtype(vector), generate
+
+
+@intrinsic
+def transpose(
+    _: Any, source: Any, row: Any, column: Any, target: Any, to_row: Any, to_column: Any
+) -> Any:
+    """Write the HALF × HALF square at `source[row, column]`, transposed, into `target`."""
+    loaded, stored = VectorType(source.dtype, HALF), VectorType(target.dtype, HALF)
+    interleaved = [lane // 2 + lane % 2 * HALF for lane in range(2 * HALF)]
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def address(array: int, offset: int, element: Any) -> Any:
+            line = builder.add(args[array + 1], args[array + 1].type(offset))
+            place = args[array], line, args[array + 2]
+            return _address(context, builder, signature.args[array], place, element)
+
+        rows = [builder.load(address(0, i, loaded), align=4) for i in range(HALF)]
+        for _ in range(HALF.bit_length() - 1):
+            rows = [
+                _shuffle(builder, rows[i], rows[i + HALF // 2], lanes)
+                for i in range(HALF // 2)
+                for lanes in (interleaved[:HALF], interleaved[HALF:])
+            ]
+        for i, value in enumerate(rows):
+            value = _convert(context, builder, value, loaded, stored)
+            builder.store(value, address(3, i, stored), align=4)
+
+    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), generate

@@ -1,0 +1,153 @@
+"""SEG: a mixture of stochastic trajectories for each label (Afify, Gong and Haton, §3 and 4)."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from timitid.errors import TimitidError
+from timitid.features.base import Features
+from timitid.kernels import segmentation
+from timitid.kernels.clustering import BY_DENSITY, assign
+from timitid.kernels.gaussians import density_terms, identity_terms, moments
+from timitid.kernels.jit import drive
+from timitid.kernels.segmentation import BLOCK_FRAMES, Search, score_segments, segment
+from timitid.kernels.trajectories import fit_trajectories, resample
+from timitid.models.base import Parameters, Scorer
+from timitid.models.gmm import Gaussians
+from timitid.models.mixtures import Clusters, as_mixtures, centre_of, lbg, named, variance_floor
+from timitid.models.speech import Speech
+from timitid.settings import setting
+
+
+class Segments(NamedTuple):
+    ends: np.ndarray  # each one's last vector
+    durations: np.ndarray
+    regions: np.ndarray  # each one's trajectory; empty where there is no model
+
+
+class Trajectories(NamedTuple):
+    mixture: np.ndarray
+    centre: np.ndarray
+    history: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seg(Gaussians):
+    name = "seg"
+    sizes = (4, 8)
+
+    size: int = setting(8, 1, 1024)
+    points: int = setting(5, 1, 32)  # Q
+    min_duration: int = setting(2, 1, 10)
+    max_duration: int = setting(20, 1, 200)
+    segment_penalty: float = setting(1.0, 0.0, 1000.0)  # eq. 3's, in total variances
+    rounds: int = setting(30, 1, 1000)
+    weight_by_duration: bool = setting(False)
+    beam: float = setting(0.0, 0.0, 1e9)  # nats behind the best label; 0 drops none
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_duration < (least := 2 * self.min_duration - 1):
+            raise TimitidError(
+                f"With min_duration {self.min_duration}, max_duration must be at least {least}, "
+                "or some utterances could not be cut into segments."
+            )
+
+    def vectors_needed(self) -> int:
+        return self.size * self.min_duration
+
+    def fit_label(self, speech: Speech) -> Parameters:
+        mixture, centre, history = self.trajectories(speech)
+        return named(mixture, centre, self.points) | {"training/rounds": history}
+
+    def scorer(self, parameters: Parameters, features: Features) -> Scorer:
+        centre, search = centre_of(parameters["means"]), self._search(segmentation.BY_MIXTURE)
+        mixtures = as_mixtures(parameters, centre)
+        terms = np.array([density_terms(mixture, self.points, True) for mixture in mixtures])
+        beam = self.beam * self.points  # eq. 12 counts Q Gaussians for every frame
+        return lambda speech: score_segments(
+            speech.vectors, speech.offsets, centre, terms, search, beam
+        )
+
+    def trajectories(self, speech: Speech) -> Trajectories:
+        """§4.3, as a stage that SHMM1 and SHMM2 share."""
+        same = replace(Seg.picking(self.values()), beam=0.0)
+        return speech.stage(same, lambda: self._train(speech))
+
+    def segment(self, speech: Speech) -> Segments:
+        """Eq. 3: segments of little distortion, with no model."""
+        durations = self._first_durations(speech, *moments(speech.vectors))
+        ends = np.flatnonzero(durations)
+        return Segments(ends, durations[ends], ends[:0])
+
+    def label(self, speech: Speech, mixture: np.ndarray, centre: np.ndarray) -> Segments:
+        """Eq. 14: segments, each with the trajectory that fits it best."""
+        terms = density_terms(mixture, self.points, False)
+        durations = _best_durations(
+            speech, centre, terms, self._search(segmentation.BY_BEST_COMPONENT)
+        )
+        ends = np.flatnonzero(durations)
+        tiles = resample(speech.vectors, durations, self._lags, centre, False)
+        regions = assign(tiles, density_terms(mixture, 1, False)).ravel()[: len(ends)]
+        return Segments(ends, durations[ends], regions.astype(np.int64))
+
+    def _train(self, speech: Speech) -> Trajectories:
+        def start() -> Clusters:
+            centre, variance = moments(speech.vectors)
+            durations = self._first_durations(speech, centre, variance)
+            tiles = resample(speech.vectors, durations, self._lags, centre, self.weight_by_duration)
+            floor = variance_floor(centre, variance, self.variance_floor)
+            return Clusters.start(tiles, centre, np.tile(floor, self.points))
+
+        any_size = "segments", replace(Seg.picking(self.values()), beam=0.0, size=1)
+        first = lbg(speech, any_size, start, self.size, BY_DENSITY, self.lbg_tolerance)
+        mixture, history = first.mixture.copy(), np.full(self.rounds, np.nan)
+        drive(fit_trajectories, segmentation.count_blocks(speech.vectors))(
+            (speech.vectors, _cut(speech), first.centre),
+            self._search(segmentation.BY_MIXTURE),
+            mixture,
+            first.floor,
+            self.weight_by_duration,
+            (self.tolerance * self.points, self.iterations),
+            history,
+        )
+        return Trajectories(mixture, first.centre, history / len(speech.vectors))
+
+    def _first_durations(
+        self, speech: Speech, centre: np.ndarray, variance: np.ndarray
+    ) -> np.ndarray:
+        penalty = self.segment_penalty * float(variance.sum())
+        search = Search(
+            segmentation.BY_CENTROID, self._lags, self.min_duration, len(centre), penalty
+        )
+        return _best_durations(speech, centre, identity_terms(len(centre)), search)
+
+    def _search(self, rule: int) -> Search:
+        return Search(rule, self._lags, self.min_duration, self.size, 0.0)
+
+    @cached_property
+    def _lags(self) -> np.ndarray:
+        """Point i of d frames is the nearest to i(d − 1)/(Q − 1); a single point, the middle."""
+        last, steps = np.maximum(np.arange(self.max_duration + 1) - 1, 0)[:, None], self.points - 1
+        if not steps:
+            return last // 2
+        return last - (2 * np.arange(self.points) * last + steps) // (2 * steps)
+
+
+def _best_durations(
+    speech: Speech, centre: np.ndarray, terms: np.ndarray, search: Search
+) -> np.ndarray:
+    durations = np.zeros(len(speech.vectors), np.int64)
+    segment(speech.vectors, _cut(speech), centre, terms, search, durations)
+    return durations
+
+
+def _cut(speech: Speech) -> np.ndarray:
+    """Offsets that part long recordings into blocks, so that one recording can use every core."""
+    long = np.flatnonzero(speech.lengths >= 2 * BLOCK_FRAMES)
+    if not len(long):
+        return speech.offsets
+    spans = zip(speech.offsets[long], speech.offsets[long + 1] - BLOCK_FRAMES + 1, strict=True)
+    return np.union1d(speech.offsets, np.hstack([np.arange(*s, BLOCK_FRAMES) for s in spans]))

@@ -1,0 +1,45 @@
+"""Vector quantisation: an LBG codebook for each label (Nguyen, Akagi and Ho, §2)."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from timitid.features.base import Features
+from timitid.kernels.clustering import BY_DISTANCE, LLOYD_ITERATIONS
+from timitid.kernels.frame_scores import EUCLIDEAN, SQUARED, score_frames
+from timitid.kernels.gaussians import distance_terms
+from timitid.models.base import LabelModel, Parameters, Scorer, padded_history
+from timitid.models.mixtures import Clusters, centre_of, frame_clusters, lbg
+from timitid.models.speech import Speech
+from timitid.settings import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vq(LabelModel):
+    name = "vq"
+    sizes = (16, 32, 64, 128, 256)
+
+    size: int = setting(64, 1, 4096)
+    distance: str = setting("euclidean", "euclidean", "squared")
+    lbg_tolerance: float = setting(0.002, 0.0, 1.0)
+
+    def fit_label(self, speech: Speech) -> Parameters:
+        found = codebook(speech, self.size, self.lbg_tolerance)
+        distortions = -2 * found.history / len(speech.vectors)
+        return {
+            "codewords": (found.mixture[:, : len(found.centre)] + found.centre).astype(np.float32),
+            "training/distortion": padded_history(distortions, LLOYD_ITERATIONS),
+        }
+
+    def scorer(self, parameters: Parameters, features: Features) -> Scorer:
+        centre = centre_of(parameters["codewords"])
+        width, measure = len(centre), EUCLIDEAN if self.distance == "euclidean" else SQUARED
+        codebooks = (np.subtract(book, centre, dtype=float) for book in parameters["codewords"])
+        terms = np.array([distance_terms(book, width) for book in codebooks])
+        return lambda speech: score_frames(speech.vectors, speech.offsets, centre, terms, measure)
+
+
+def codebook(speech: Speech, size: int, tolerance: float) -> Clusters:
+    start = partial(frame_clusters, speech, 0.0)
+    return lbg(speech, "frames", start, size, BY_DISTANCE, tolerance)
