@@ -126,6 +126,18 @@ def test_common_voice_sentences_may_hold_quotation_marks(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "client_id\tpath\tsentence\tgender\rx\t1.mp3\tHi\tmale\r\t\t\t\r",
+        'Title\n\n"Gender";"Path";"Client ID"\n"male";"1.mp3";"x"\n',
+    ],
+)
+def test_a_common_voice_list_that_was_saved_again_keeps_its_speakers(tmp_path, text):
+    touch(tmp_path, "en/validated.tsv", "en/clips/1.mp3", text=text)
+    assert rows(read_corpus(tmp_path), "speaker", "sex", "problem") == [["x", "male", ""]]
+
+
 def test_a_kaldi_directory(tmp_path):
     folder = tmp_path / "data/train"
     touch(tmp_path, "audio/a b.wav", "audio/c.sph", "data/train/d.flac")
@@ -163,13 +175,14 @@ def test_a_kaldi_directory(tmp_path):
     ]
 
 
-def test_kaldis_stand_in_speakers_are_unknown(tmp_path):
+def test_kaldis_stand_in_speakers_and_sessions_are_unknown(tmp_path):
     touch(tmp_path, "a.wav", "b.wav")
     for side, name in [("train", "a"), ("test", "b")]:
         for file, value in [("wav.scp", f"{name}.wav"), ("utt2spk", name), ("utt2lang", "en")]:
             touch(tmp_path / side, file, text=f"{name} {value}\n")
-    found = rows(read_corpus(tmp_path), "label", "speaker", "split")
-    assert found == [["en", "", "train"], ["en", "", "test"]]
+        touch(tmp_path / side, "segments", text=f"{name} {name} 0 1\n")
+    found = rows(read_corpus(tmp_path), "label", "speaker", "session", "split")
+    assert found == [["en", "", "", "train"], ["en", "", "", "test"]]
 
 
 @pytest.mark.parametrize(

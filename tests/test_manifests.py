@@ -89,6 +89,12 @@ def test_labels_are_text_and_blank_ones_are_counted(read):
     assert corpus.notes == ["Left out for a blank word: 1 row."]
 
 
+def test_invisible_differences_join_labels_and_letter_case_is_noted(read):
+    corpus = read("path,speaker\nx/a.wav,A B\nx/a.wav,A\N{NO-BREAK SPACE}B\nx/a.wav,a b\n")
+    assert corpus.table["label"].tolist() == ["A B", "A B", "a b"]
+    assert corpus.notes == ["Names that differ only in letter case are kept apart: A B, a b."]
+
+
 def test_faulty_rows_are_kept_with_their_causes(read):
     table = read("path,speaker,start,end\nx/a.wav,1,2,1\nx/c.wav,1\n,1\nx/a.wav,1,1,-1\n").table
     assert table["problem"].tolist() == ["it ends before it starts", *["no such file"] * 2, ""]

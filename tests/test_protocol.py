@@ -221,19 +221,22 @@ def test_real_speech_has_no_false_copies(data):
     ("bands", "rate", "left_out"),
     [
         ({"a": [8000] * 4, "b": [24000] * 4}, 16000, 0),
-        ({"a": [8000] * 4, "b": [8000] * 3 + [4000]}, 16000, 1),
+        ({"a": [8000] * 4, "b": [8000] * 3 + [4000]}, 16000, 0),
+        ({"a": [8000] * 49 + [4000], "b": [8000] * 198 + [4000] * 2}, 16000, 0),
         ({"a": [8000] * 50, "b": [8000] * 48 + [4000] * 2}, 16000, 2),
         ({"a": [8000] * 50, "b": [8000] * 44 + [4000] * 6}, 8000, 0),
         ({"a": [8000] * 98, "b": [4000] * 2}, 8000, 0),
-        ({"a": [8000] * 9 + [4000], "b": [5512.5] * 9}, 11025, 1),
+        ({"a": [8000] * 9 + [4000], "b": [5512.5] * 9}, 11025, 0),
     ],
 )
 def test_the_band_is_narrowed_by_a_real_part_but_not_by_an_odd_file(bands, rate, left_out):
     labels = [label for label, own in bands.items() for _ in own]
     findings = [finding(0, band) for own in bands.values() for band in own]
-    found, problems, notes = shared_rate(findings, 16000, labels)
+    found, problems, notes = shared_rate(findings, 16000, labels, "<{}>".format)
     assert (found, sum(map(bool, problems))) == (rate, left_out)
-    assert len(notes) == (rate < 16000) + bool(left_out)
+    odd = [f"<{row}>" for row, each in enumerate(findings) if 2 * each.band < rate]
+    assert len(notes) == (rate < 16000) + bool(odd)
+    assert all(name in notes[-1] for name in odd)
 
 
 def test_an_unusable_recording_stays_a_trial_but_never_a_labels_only_training(tmp_path):

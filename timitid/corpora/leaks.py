@@ -28,7 +28,8 @@ def refuse_leaks(corpus: Corpus, used: pd.DataFrame, copies: list[Pair]) -> None
     if corpus.label == "speaker" and not both:
         raise TimitidError(
             "No speaker of the given split is in both training and test, so none could be "
-            "identified. Name another column with --label, or use --resplit."
+            "identified. Name another column with --label (as in --label language), or use "
+            "--resplit."
         )
     if corpus.label != "speaker" and both:
         raise TimitidError(

@@ -86,7 +86,7 @@ def make_protocol(
         finding._replace(problem=known) if known else finding
         for finding, known in zip(findings, table["problem"].tolist(), strict=True)
     ]
-    rate, problems, notes = shared_rate(findings, rate, table["label"].tolist())
+    rate, problems, notes = shared_rate(findings, rate, table["label"].tolist(), corpus.name_row)
     table["duration"], table["problem"] = [finding.duration for finding in findings], problems
     _check_corpus(corpus, problems)
     prints = ["" if bad else f.fingerprint for f, bad in zip(findings, problems, strict=True)]

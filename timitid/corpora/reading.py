@@ -108,9 +108,10 @@ def _corpus(name: str, root: Path, layout: str, listing: Listing, label: str | N
             raise TimitidError(f"The '{label}' column of {name} is blank in every row.")
         notes.append(f"Left out for a blank {label}: {counted(blank, 'row')}.")
         table = table[table["label"] != ""].copy()
-    labels = pd.Series(table["label"].unique())
-    if len(alike := labels[labels.str.casefold().duplicated(keep=False)]):
-        notes.append(f"Labels that differ only in letter case are kept apart: {some(alike)}.")
+    for column in dict.fromkeys((label, "speaker")):
+        names = pd.Series(table[column].unique())
+        if len(alike := names[names.str.casefold().duplicated(keep=False)]):
+            notes.append(f"Names that differ only in letter case are kept apart: {some(alike)}.")
 
     for column, convert in CONVERTERS.items():
         table[column] = _converted(table, column, convert)
@@ -135,7 +136,7 @@ def _choose_label(
         label = "channel type" if label == "channel" else label
     if label not in table and not asked and "label" in table:
         label = "label"
-    choices = [column for column in table if column not in ("path", *CONVERTERS)]
+    choices = [column for column in table if column not in ("path", UNREADABLE, *CONVERTERS)]
     if label not in choices:
         advice = f"Choose one with --label: {', '.join(map(str, choices))}." if choices else ""
         raise TimitidError(f"{name} has no '{label}' column to identify. {advice}".strip())
@@ -167,7 +168,7 @@ def _converted(table: pd.DataFrame, column: str, convert: Callable[[str], Any]) 
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell).strip()
+    return unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _side(cell: str) -> str:

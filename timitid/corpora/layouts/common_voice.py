@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from timitid.corpora.layouts import Listing, Source
+from timitid.corpora.layouts import Listing, Source, manifest
 from timitid.corpora.text import read_text
 
 PARTS = ("train.tsv", "dev.tsv", "test.tsv")  # read where there is no validated.tsv
@@ -15,16 +15,16 @@ SEXES = {"male_masculine": "male", "female_feminine": "female", "do_not_wish_to_
 
 def read(source: Source) -> Listing | None:
     if source.path.is_file():
-        lists = [source.path] if (source.path.parent / "clips").is_dir() else []
+        beside_clips = source.path.suffix == ".tsv" and source.path.with_name("clips").is_dir()
+        lists = [source.path] if beside_clips and "client_id" in read_text(source.path) else []
     else:
         clips = [
             found for above in ("", "*/", "*/*/") for found in source.path.glob(f"{above}clips")
         ]
         lists = [path for folder in sorted(clips) for path in _lists(folder.parent)]
-    tables = [table for path in lists if (table := _table(path)) is not None]
-    if not tables:
+    if not lists:
         return None
-    table = pd.concat(tables, ignore_index=True).fillna("")
+    table = pd.concat(map(_table, lists), ignore_index=True).fillna("")
     if "gender" in table:  # releases spell these differently
         table["gender"] = table["gender"].replace(SEXES)
     notes = ["Common Voice's terms ask that nobody try to identify its speakers."]
@@ -36,14 +36,22 @@ def _lists(folder: Path) -> list[Path]:
     return [folder / name for name in names if (folder / name).is_file()]
 
 
-def _table(path: Path) -> pd.DataFrame | None:
-    # Not a CSV reader's job: the sentences hold quotation marks, and nothing is quoted.
-    header, *lines = read_text(path).replace("\r\n", "\n").split("\n")
-    names = header.split("\t")
-    if names[:2] != ["client_id", "path"]:
-        return None
-    rows = (dict(zip(names, line.split("\t"), strict=False)) for line in lines if "\t" in line)
-    kept = [name for name in names if name in COLUMNS]
-    table = pd.DataFrame([[row.get(name, "") for name in kept] for row in rows], columns=kept)
-    table["path"] = f"{path.with_name('clips')}{os.sep}" + table["path"]
-    return table.assign(language=path.parent.name)
+def _table(path: Path) -> pd.DataFrame:
+    text = read_text(path)
+    header, *lines = text.replace("\r", "\n").split("\n")
+    if header.startswith("client_id\tpath\t"):
+        # As released: the sentences hold quotation marks, and nothing is quoted.
+        names = header.lower().split("\t")
+        rows = [line.split("\t") for line in lines if "\t" in line]
+        # A tab or a line break in a sentence moves every cell after it.
+        rows = [
+            row if len(row) == len(names) else row[:2] + [""] * (len(names) - 2) for row in rows
+        ]
+        table = pd.DataFrame(rows, columns=names, dtype=object)
+    else:  # saved again by a spreadsheet
+        table = manifest.parse(text, path).rename(columns=lambda name: name.strip().lower())
+        table = table.rename(columns={"client id": "client_id"})
+    table = table[[name for name in COLUMNS if name in table]]
+    table = table.loc[~table["path"].str.strip().str.fullmatch(r"\d*")].astype(str)  # not a clip
+    clips = f"{path.with_name('clips')}{os.sep}"
+    return table.assign(path=clips + table["path"], language=path.parent.name)

@@ -43,6 +43,8 @@ def _directory(folder: Path) -> pd.DataFrame:
         key: _recording(entry, bases) for key, entry in _pairs(folder / "wav.scp").items()
     }
     segments = _pairs(folder / "segments")
+    if not segments and (folder / "segments").is_file():
+        raise TimitidError(f"{folder / 'segments'} is empty.")
     rows = []
     for utterance, entry in segments.items():
         if len(fields := entry.split()) not in (3, 4):
@@ -58,6 +60,8 @@ def _directory(folder: Path) -> pd.DataFrame:
     rows = rows or [(key, *recording, "", "", "") for key, recording in recordings.items()]
     columns = ["utterance", "path", "channel", UNREADABLE, "session", "start", "end"]
     table = pd.DataFrame(rows, columns=columns)
+    if table["session"].is_unique:  # a file for each utterance says nothing of sittings
+        table["session"] = ""
     for name, key, column in (
         ("utt2spk", "utterance", "speaker"),
         ("utt2lang", "utterance", "language"),

@@ -23,7 +23,9 @@ DRIVE = re.compile(r"[A-Za-z]:/|//")
 
 def read(source: Source) -> Listing | None:
     path = source.path / DEFAULT_NAME if source.path.is_dir() else source.path
-    return from_table(_parse(path), path.parent.resolve()) if path.is_file() else None
+    if not path.is_file():
+        return None
+    return from_table(parse(read_text(path), path), path.parent.resolve())
 
 
 def from_table(table: pd.DataFrame, folder: Path) -> Listing:
@@ -41,9 +43,9 @@ def from_table(table: pd.DataFrame, folder: Path) -> Listing:
     return Listing(table)
 
 
-def _parse(path: Path) -> pd.DataFrame:
+def parse(text: str, path: Path) -> pd.DataFrame:
     """The rows below the header, indexed by their line numbers."""
-    text = read_text(path).replace("\0", "")
+    text = text.replace("\0", "")
     above, separator = _find_header(text, path)
     lines = islice(io.StringIO(text, newline=None), above, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
