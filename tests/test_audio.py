@@ -6,6 +6,7 @@ import tracemalloc
 import av
 import numpy as np
 import pytest
+import soundfile
 import soxr
 from recordings import encode, save, speech, touch
 
@@ -90,6 +91,16 @@ def test_a_span_costs_memory_only_for_itself(tmp_path, name, codec):
     read_audio(path, 0, 1)
     assert traced(read_audio, path, 100, 101)[1] < samples.nbytes / 8
     assert traced(examine, path)[1] < 1.5 * samples.nbytes
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.ogg", "a.opus"])
+def test_a_long_recording_is_mixed_down_without_being_held_whole(tmp_path, name):
+    options = {"format": "OGG", "subtype": "OPUS"} if name == "a.opus" else {}
+    voice = np.tile(speech(), 60)
+    path = save(tmp_path / name, np.column_stack([voice, 0.9 * voice] * 2), **options)
+    audio, peak = traced(read_audio, path)
+    np.testing.assert_allclose(audio.samples, soundfile.read(path)[0].mean(axis=1), atol=1e-6)
+    assert peak < 3 * voice.nbytes
 
 
 def test_channels_are_mixed_unless_they_cancel_or_one_is_asked_for(tmp_path):

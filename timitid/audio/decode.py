@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from timitid.audio.limits import check_rate, check_size, span_frames
+from timitid.audio.limits import BLOCK, Block, check_rate, check_size, span_frames
 from timitid.errors import AudioError, TimitidError
 
 SHORTEST = 0.03  # seconds: one analysis frame
@@ -37,17 +37,10 @@ def read_audio(
     """
     if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, these never raise
         raise AudioError("not a file" if os.path.lexists(path) else "no such file")
-    decoded = _read_with_soundfile(path, start, end)
-    if decoded is None:
-        from timitid.audio.ffmpeg import read_with_ffmpeg
-
-        decoded = read_with_ffmpeg(path, start, end)
-    frames, rate = decoded
-    if start > 0 and not len(frames):
+    audio = _mono(lambda: _blocks(path, start, end), channel)
+    if start > 0 and not len(audio.samples):
         raise AudioError(f"the span starts at {start:g} s, after the recording ends")
-    if channel > frames.shape[1]:
-        raise AudioError(f"it has no channel {channel}")
-    return _checked(frames[:, channel - 1 : channel] if channel else frames, rate)
+    return _checked(audio)
 
 
 def as_audio(samples: np.ndarray, rate: float) -> Audio:
@@ -63,7 +56,9 @@ def as_audio(samples: np.ndarray, rate: float) -> Audio:
     # Wider integers often hold 16-bit values, so their peak decides, as it does for floats.
     if array.dtype.kind != "f" and array.itemsize <= 2:
         frames /= 2 ** (8 * array.itemsize - 1)
-    return _checked(frames.T if len(frames) < frames.shape[1] else frames, round(rate))
+    if 0 < len(frames) < frames.shape[1]:
+        frames = frames.T
+    return _checked(_mono(lambda: [(frames, round(rate))] if frames.size else []))
 
 
 def resample(audio: Audio, rate: int) -> np.ndarray:
@@ -96,9 +91,17 @@ def recordings_below(folder: str | Path, above: frozenset[str] = frozenset()) ->
             yield entry.path
 
 
-def _read_with_soundfile(
-    path: str | Path, start: float, end: float
-) -> tuple[np.ndarray, int] | None:
+def _blocks(path: str | Path, start: float, end: float) -> Iterator[Block]:
+    if (file := _open_with_soundfile(path)) is not None:
+        with file:
+            yield from _soundfile_blocks(file, start, end)
+    else:
+        from timitid.audio.ffmpeg import ffmpeg_blocks
+
+        yield from ffmpeg_blocks(path, start, end)
+
+
+def _open_with_soundfile(path: str | Path) -> soundfile.SoundFile | None:
     """Return None where libsndfile cannot be trusted: it cuts some MP3s short, for instance."""
     if os.fspath(path)[-4:].lower() in (".mp3", ".raw"):
         return None
@@ -106,47 +109,59 @@ def _read_with_soundfile(
         file = soundfile.SoundFile(os.fspath(path) if os.name == "nt" else os.fsencode(path))
     except soundfile.SoundFileError:
         return None
-    with file:
-        if file.format == "MP3" or not file.seekable() or not 0 < file.frames < UNKNOWN_LENGTH:
-            return None
-        first, count = span_frames(start, end, file.samplerate, file.frames)
-        check_size(count, file.channels, file.samplerate)
-        try:
-            if first and count:
-                file.seek(first)
-            frames = file.read(count, "float32", always_2d=True)
-        except soundfile.SoundFileError as error:
-            raise AudioError("damaged or cut short") from error
-        if len(frames) < count:
-            raise AudioError("damaged or cut short")
-        return frames, file.samplerate
+    if file.format != "MP3" and file.seekable() and 0 < file.frames < UNKNOWN_LENGTH:
+        return file
+    file.close()
+    return None
 
 
-def _checked(frames: np.ndarray, rate: int) -> Audio:
-    if not frames.size:
+def _soundfile_blocks(file: soundfile.SoundFile, start: float, end: float) -> Iterator[Block]:
+    first, count = span_frames(start, end, file.samplerate, file.frames)
+    check_size(count, file.channels, file.samplerate)
+    try:
+        if first and count:
+            file.seek(first)
+        for done in range(0, count, BLOCK):
+            frames = file.read(wanted := min(BLOCK, count - done), "float32", always_2d=True)
+            if len(frames) < wanted:
+                raise AudioError("damaged or cut short")
+            yield frames, file.samplerate
+    except soundfile.SoundFileError as error:
+        raise AudioError("damaged or cut short") from error
+
+
+def _mono(blocks: Callable[[], Iterable[Block]], channel: int = 0) -> Audio:
+    """The channels' mean, or the loudest one where the others cancel it or are silent."""
+    samples, rate, energy_of_mean, energies = bytearray(), 0, 0.0, np.zeros(1)
+    for block in blocks():
+        frames, rate = block
+        if channel > (channels := frames.shape[1]):
+            raise AudioError(f"it has no channel {channel}")
+        if channel or channels == 1:
+            mono = np.ascontiguousarray(frames[:, max(channel - 1, 0)])
+        else:
+            with np.errstate(all="ignore"):  # NaN and infinity pass through, to be named later
+                mono = frames @ np.full(channels, 1 / channels, np.float32)
+                energy_of_mean += mono @ mono
+                energies = energies + [each @ each for each in frames.T]
+        samples += mono.data
+    if energy_of_mean < 0.3 * energies.max():
+        samples.clear()
+        return _mono(blocks, int(energies.argmax()) + 1)
+    return Audio(np.frombuffer(samples, np.float32), rate)
+
+
+def _checked(audio: Audio) -> Audio:
+    samples, rate = audio
+    if not len(samples):
         raise AudioError("it holds no samples")
-    if len(frames) < round(SHORTEST * rate):
-        raise AudioError(f"too short: {1000 * len(frames) / rate:.0f} ms, under one 30 ms frame")
-    samples = _mono(frames)
+    if len(samples) < round(SHORTEST * rate):
+        raise AudioError(f"too short: {1000 * len(samples) / rate:.0f} ms, under one 30 ms frame")
     low, high = float(samples.min()), float(samples.max())
     if not math.isfinite(high - low):
         raise AudioError("some samples are NaN or infinite")
     if low == high:
         raise AudioError("digital silence")
-    peak = max(high, -low)
-    if peak > 8:  # on the scale of 16-, 24- or 32-bit integers
-        scale = next((2.0**bits for bits in (15, 23, 31) if peak <= 2**bits), peak)
-        samples = samples / np.float32(scale)
-    return Audio(samples, rate)
-
-
-def _mono(frames: np.ndarray) -> np.ndarray:
-    """The channels' mean, or the loudest one where the others cancel it or are silent."""
-    channels = frames.shape[1]
-    if channels == 1:
-        return np.ascontiguousarray(frames[:, 0])
-    with np.errstate(all="ignore"):  # NaN and infinity pass through, to be named by the caller
-        mean = frames @ np.full(channels, 1 / channels, np.float32)
-        energies = np.einsum("ij,ij->j", frames, frames)
-        cancels = mean @ mean < 0.3 * energies.max()
-    return frames[:, energies.argmax()].copy() if cancels else mean
+    if (peak := max(high, -low)) > 8:  # on the scale of 16-, 24- or 32-bit integers
+        samples /= next((2.0**bits for bits in (15, 23, 31) if peak <= 2**bits), peak)
+    return audio

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import av
-import numpy as np
 
-from timitid.audio.limits import check_size, span_frames
+from timitid.audio.limits import BLOCK, Block, check_size, span_frames
 from timitid.errors import AudioError
 
 # No playlists and no network: a file must not be able to make FFmpeg open anything else.
@@ -20,8 +19,7 @@ RUN_UP = 0.5  # seconds decoded before a span, since a lossy frame depends on th
 ENDLESS = 2**53
 
 
-def read_with_ffmpeg(path: str | Path, start: float, end: float) -> tuple[np.ndarray, int]:
-    """Return (frames, channels) float32 samples and their rate."""
+def ffmpeg_blocks(path: str | Path, start: float, end: float) -> Iterator[Block]:
     try:
         container = av.open(f"file:{path}", container_options=LOCAL_ONLY)
     except (av.FFmpegError, UnicodeError) as error:
@@ -30,18 +28,19 @@ def read_with_ffmpeg(path: str | Path, start: float, end: float) -> tuple[np.nda
         if not container.streams.audio or container.streams.audio[0].codec_context is None:
             raise AudioError("it has no audio track that can be decoded")
         try:
-            return _decode(container, start, end)
+            yield from _decode(container, start, end)
         except (av.FFmpegError, ValueError) as error:
             raise AudioError("damaged or cut short") from error
 
 
-def _decode(
-    container: av.container.InputContainer, start: float, end: float
-) -> tuple[np.ndarray, int]:
+def _decode(container: av.container.InputContainer, start: float, end: float) -> Iterator[Block]:
     stream = container.streams.audio[0]
     codec, tick = stream.codec_context, float(stream.time_base or 0)
     rate, channels = codec.rate, codec.channels
     first, count = span_frames(start, end, rate, ENDLESS)
+    if container.format.name.startswith(("matroska", "mov")):  # others' lengths can be guesses
+        length = (container.duration or 0) / av.time_base * rate
+        check_size(min(length - first, count), channels, rate)
     origin = stream.start_time or 0
     # Shorten's packets have no times and cannot be entered midway.
     seeking = start > RUN_UP and codec.name != "shorten"
@@ -60,20 +59,19 @@ def _decode(
         if packet.pts is not None and (packet.pts - origin) * tick > end + RUN_UP:
             break
 
-    converter = av.AudioResampler("flt", rate=rate, frame_size=1 << 16)
-    samples, skip = bytearray(), 0
+    converter = av.AudioResampler("flt", rate=rate, frame_size=BLOCK)
+    skip = decoded = 0
     for number, frame in enumerate(_frames(packets)):
         if number == 0 and frame is not None:
             reached = round(((frame.pts or 0) - origin) * tick * rate) if seeking else 0
-            skip, channels = max(first - reached, 0), frame.layout.nb_channels
+            skip = max(first - reached, 0)
         for block in converter.resample(frame):
-            samples += block.to_ndarray().data
-        decoded = len(samples) // (4 * max(channels, 1))
-        if decoded >= skip + count:
-            break
-        check_size(decoded, channels, rate)  # packets can understate their length
-    frames = np.frombuffer(samples, np.float32).reshape(-1, max(channels, 1))
-    return frames[skip : skip + count], rate
+            frames = block.to_ndarray().reshape(block.samples, -1)
+            yield frames[max(skip - decoded, 0) : skip + count - decoded], rate
+            decoded += len(frames)
+            if decoded >= skip + count:
+                return
+            check_size(decoded, frames.shape[1], rate)  # packets can understate their length
 
 
 def _frames(packets: deque[av.Packet]) -> Iterator[av.AudioFrame | None]:

@@ -1,6 +1,12 @@
 """How much audio is taken as one utterance. Decoders ask before they allocate anything."""
 
+import numpy as np
+
 from timitid.errors import AudioError
+
+# Audio is decoded and mixed down in blocks, so that only the mono samples are ever held whole.
+Block = tuple[np.ndarray, int]  # (frames, channels) float32, and their rate
+BLOCK = 1 << 17  # frames
 
 LOWEST_RATE, HIGHEST_RATE = 4_000, 384_000
 MOST_HOURS = 4
