@@ -63,6 +63,7 @@ def fake_run(folder, cells, **changes):
         config='model = ["vq"]\n',
         versions={"timitid": "0.1.0"},
         cells=dict.fromkeys(names, "key"),
+        models={},
         skipped={},
         grids={"Results": names},
         paper={},

@@ -57,17 +57,16 @@ def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
     if pool is None or len(calls) < 2:
         return [function(item) for _, item in calls]
 
-    def timed(index: int) -> tuple[Result, float]:
-        (call, item), began = calls[index], cpu_seconds()
-        return call(item), cpu_seconds() - began
+    def call(index: int) -> tuple[Result, float]:
+        return timed(*calls[index])
 
-    futures = [pool.submit(timed, index) for index in range(len(calls))]
+    futures = [pool.submit(call, index) for index in range(len(calls))]
     results = {}
     try:
         # A worker that only waited could deadlock the pool, so it takes back what has not begun.
         for index in reversed(range(len(calls))):
             if _state.is_worker and futures[index].cancel():
-                results[index] = timed(index)[0]
+                results[index] = call(index)[0]
         for index, future in enumerate(futures):
             if index not in results:
                 results[index], seconds = future.result()
@@ -82,6 +81,12 @@ def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
 def cpu_seconds() -> float:
     """This thread's CPU time, plus what was spent elsewhere on its behalf."""
     return time.thread_time() + _state.charged_seconds
+
+
+def timed(function: Callable[..., Result], *arguments: object) -> tuple[Result, float]:
+    """The function's result, and its CPU time."""
+    began = cpu_seconds()
+    return function(*arguments), cpu_seconds() - began
 
 
 def charge(seconds: float) -> None:

@@ -1,18 +1,31 @@
-"""Progress on standard error, shown while the `timitid` logger is at level INFO."""
+"""Progress on standard error, shown on a terminal while the `timitid` logger is at level INFO."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
-from rich import progress
 from rich.console import Console
 
 Item = TypeVar("Item")
 
 
-def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
-    """`items`, with a bar on a terminal."""
+@contextmanager
+def bar(description: str, total: int) -> Iterator[Callable[[], None]]:
+    """Yields the function that takes one step. Any thread may call it."""
     console = Console(stderr=True)
     if not (console.is_terminal and logging.getLogger("timitid").isEnabledFor(logging.INFO)):
-        return iter(items)
-    return iter(progress.track(items, description, total, console=console, transient=True))
+        yield lambda: None
+        return
+    from rich.progress import Progress
+
+    with Progress(console=console, transient=True, refresh_per_second=5) as progress:
+        task = progress.add_task(description, total=total)
+        yield lambda: progress.advance(task)
+
+
+def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+    with bar(description, total) as step:
+        for item in items:
+            yield item
+            step()

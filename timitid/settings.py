@@ -1,9 +1,9 @@
 """Settings: the fields of a frozen dataclass, checked when it is made, from values or from text."""
 
+import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
-from numbers import Real
 from typing import Any, ClassVar, Self, TypeVar
 
 from timitid.errors import TimitidError
@@ -25,10 +25,14 @@ class Settings:
     name: ClassVar[str]
 
     def __post_init__(self) -> None:
-        for each in fields(self):
-            allowed = each.metadata.get("allowed", ())
-            value = checked(each.name, getattr(self, each.name), type(each.default), allowed)
-            object.__setattr__(self, each.name, value)
+        for name in self.names():
+            object.__setattr__(self, name, self.check(name, getattr(self, name)))
+
+    @classmethod
+    def check(cls, name: str, value: Any) -> Any:
+        """`value` in the type of this setting, if the setting allows it."""
+        about = cls.__dataclass_fields__[name]
+        return checked(name, value, type(about.default), about.metadata.get("allowed", ()))
 
     @classmethod
     def names(cls) -> list[str]:
@@ -47,7 +51,7 @@ class Settings:
         return cls(**values)
 
     def values(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: getattr(self, name) for name in self.names()}
 
 
 def checked(name: str, value: Any, kind: type, allowed: tuple[Any, ...] = ()) -> Any:
@@ -66,8 +70,8 @@ def checked(name: str, value: Any, kind: type, allowed: tuple[Any, ...] = ()) ->
         try:
             number = float(word)
         except ValueError:
-            number = None
-        if isinstance(number, Real) and least <= number <= most and kind(number) == number:
+            number = math.nan
+        if least <= number <= most and kind(number) == number:
             return kind(number)
         wanted = "a whole number" if kind is int else "a number"
         wanted += f" from {least:g} to {most:g}" if allowed else ""
@@ -78,7 +82,8 @@ def check_known(name: str, known: Iterable[str], what: str) -> None:
     choices = sorted(set(known))
     if name not in choices:
         close = get_close_matches(name, choices, 1)
-        advice = f"did you mean {close[0]}?" if close else f"choose from {', '.join(choices)}."
+        some = ", ".join(choices[:50]) + ("..." if choices[50:] else ".")
+        advice = f"did you mean {close[0]}?" if close else f"choose from {some}"
         raise TimitidError(f"'{name}' is not a {what}: {advice}")
 
 

@@ -4,12 +4,17 @@ Commands import the library inside their bodies, so that `--help` answers at onc
 """
 
 import logging
+import os
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from timitid import __version__
 from timitid.errors import TimitidError
+
+_INTERRUPTED = 130  # Typer's status for Ctrl-C
 
 COMMANDS = {
     "demo": "experiments",
@@ -33,8 +38,18 @@ for command, module in COMMANDS.items():
         continue
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"timitid {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def root() -> None:
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Tell who is speaking from untranscribed audio, and compare the ways of doing so."""
 
 
@@ -45,4 +60,16 @@ def main() -> None:
     try:
         app()
     except TimitidError as error:
-        sys.exit(f"Error: {error}")
+        print(f"Error: {error}", file=sys.stderr)
+        _leave(1)
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:
+            _leave(_INTERRUPTED)
+        raise
+
+
+def _leave(status: int) -> None:
+    """Exit without waiting for the threads. Nothing is lost, since files are written atomically."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

@@ -11,6 +11,8 @@ from timitid.features.base import FrameFeatures, Shared
 from timitid.kernels.cepstra import cepstra, plan_fft
 from timitid.settings import setting
 
+_Pair = tuple[np.ndarray, np.ndarray]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Mfcc(FrameFeatures):
@@ -49,7 +51,7 @@ class Mfcc(FrameFeatures):
         return (np.cos(angles) * math.sqrt(2 / bands)).astype(np.float32)
 
     @cached_property
-    def _plan(self) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...], np.ndarray]:
+    def _plan(self) -> tuple[_Pair, _Pair, np.ndarray]:
         used, bins = self.filters > 0, self.filters.shape[1]
         supports = np.column_stack([used.argmax(1), used.argmax(1) + used.sum(1)])
         return plan_fft(2 * (bins - 1)), (self.filters, supports), self.transform

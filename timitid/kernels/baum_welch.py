@@ -115,7 +115,7 @@ def _expect(
     (tiles, rows, durations), states = speech, len(shape)
     gaussians, densities = np.empty((len(statistics), len(rows))), np.empty((states, len(rows)))
     ahead, occupancy = np.empty((len(rows), states)), np.zeros((len(rows), states))
-    shares, sums = aligned(len(terms), np.intp(LANES)), aligned(len(terms), rows.shape[1])
+    shares, sums = aligned(len(terms), LANES), aligned(len(terms), rows.shape[1])
 
     log_likelihood, first = _densities(terms, tiles, shares, gaussians, densities), 0
     for n in range(len(durations)):
@@ -125,7 +125,7 @@ def _expect(
         first += durations[n]
 
     per_state, turned = len(statistics) // states, np.empty((states, LANES))
-    shares = aligned(len(terms), np.intp(LANES))
+    shares = aligned(len(terms), LANES)
     for t in range(0, len(rows), LANES):
         for lane in range(LANES):
             for j in range(states):
@@ -172,7 +172,7 @@ def fit_regions(
         speech = tiles, by_vector(tiles), all_durations[mine]
 
         for iteration in range(history.shape[1]):
-            terms = density_terms(mixture, np.intp(1), np.bool_(True))
+            terms = density_terms(mixture, 1, True)
             statistics, counts = np.empty((len(mixture), len(pseudo))), np.zeros(moves.shape)
             objective = _start_from_prior(pseudo, terms, moves, statistics, counts)
             objective += _expect(shape, speech, terms, moves, statistics, counts)

@@ -1,4 +1,4 @@
-"""Filter-bank cepstra. The FFT is our own because, with frames in the lanes, it needs no shuffles."""
+"""Filter-bank cepstra. The FFT is our own: with frames in the lanes, it needs no shuffles."""
 
 import numpy as np
 
@@ -90,11 +90,11 @@ def cepstra(
     `filters` the weights (bands, bins) and each band's first bin and end.
     """
     (window, hop, emphasis), (twiddles, reversal), (weights, supports) = framing, fft, filters
-    count, half = count_frames(samples, window, hop), np.intp(HALF)
+    count = count_frames(samples, window, hop)
     result = np.empty((count, len(transform)), np.float32)
-    energies, buffer = aligned(np.intp(1), padded(count, half)), frame_buffer(window, hop)
-    z, spectra = aligned(2 * len(reversal), half), aligned(len(reversal) + 1, half)
-    bands, columns = aligned(len(weights), half), aligned(len(transform), half)
+    energies, buffer = aligned(1, padded(count, HALF)), frame_buffer(window, hop)
+    z, spectra = aligned(2 * len(reversal), HALF), aligned(len(reversal) + 1, HALF)
+    bands, columns = aligned(len(weights), HALF), aligned(len(transform), HALF)
     for first in range(0, count, HALF):
         load_frames(samples, first, window, emphasis, buffer, z, energies)
         _transform(z, twiddles)

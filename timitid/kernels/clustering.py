@@ -9,7 +9,7 @@ from timitid.kernels.tiles import accumulate, exponentiate, nearest, project
 from timitid.kernels.vector import LANES, item, lane_sum, load, store
 
 # How vectors are given to components.
-BY_DISTANCE, BY_DENSITY, BY_POSTERIOR = np.arange(3)
+BY_DISTANCE, BY_DENSITY, BY_POSTERIOR = range(3)
 
 _BLOCK_SIZE = 2**19  # numbers in a block of tiles: the unit of work, and of float32 sums
 LLOYD_ITERATIONS = 20
@@ -25,7 +25,7 @@ def _block_statistics(
     block: int, tiles: np.ndarray, rows: np.ndarray, terms: np.ndarray, rule: int
 ) -> np.ndarray:
     """The E-step, eq. 7. After the components' rows comes (objective, total weight)."""
-    sums, shares = aligned(len(terms), rows.shape[1]), aligned(len(terms), np.intp(LANES))
+    sums, shares = aligned(len(terms), rows.shape[1]), aligned(len(terms), LANES)
     blocks, objective = count_blocks(tiles), 0.0
     for index in range(block * len(tiles) // blocks, (block + 1) * len(tiles) // blocks):
         tile, vectors = tiles[index], rows[index * LANES :]
@@ -43,7 +43,7 @@ def _block_statistics(
             store(shares, 0, 0, winners)
             for j in range(0, sums.shape[1], LANES):
                 for lane in range(LANES):
-                    k, share = np.intp(item(shares, 0, lane)), item(tile, len(tile) - 1, lane)
+                    k, share = int(item(shares, 0, lane)), item(tile, len(tile) - 1, lane)
                     store(sums, k, j, load(sums, k, j) + load(vectors, lane, j) * share)
         objective += lane_sum(best * weight)
 
@@ -89,7 +89,7 @@ def refine(
         if rule == BY_DISTANCE:
             terms = distance_terms(mixture, len(floor))
         else:
-            terms = density_terms(mixture, np.intp(1), rule == BY_POSTERIOR)
+            terms = density_terms(mixture, 1, rule == BY_POSTERIOR)
         statistics = _statistics(count_blocks(tiles), tiles, rows, terms, rule)
         _update(statistics, floor, rule, mixture)
         history[iteration] = objective = statistics[-1, 0]

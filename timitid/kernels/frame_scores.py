@@ -7,7 +7,7 @@ from timitid.kernels.jit import kernel
 from timitid.kernels.tiles import exponentiate, nearest, pack_span, project
 from timitid.kernels.vector import LANES, lane_sum, load, splat, sqrt, store
 
-EUCLIDEAN, SQUARED, LIKELIHOOD = np.arange(3)
+EUCLIDEAN, SQUARED, LIKELIHOOD = range(3)
 
 _CHUNK = 512  # frames that stay in cache while every label meets them
 
@@ -18,8 +18,8 @@ def score_frames(
 ) -> np.ndarray:
     """Means (utterances, labels) of log likelihoods, or of minus the distances to codewords."""
     totals = np.zeros((len(offsets) - 1, len(terms)))
-    scores = aligned(terms.shape[1], np.intp(LANES))
-    norms = aligned(np.intp(_CHUNK // LANES), np.intp(LANES))
+    scores = aligned(terms.shape[1], LANES)
+    norms = aligned(_CHUNK // LANES, LANES)
     dimension = frames.shape[1]
     for utterance in range(len(totals)):
         length = offsets[utterance + 1] - offsets[utterance]

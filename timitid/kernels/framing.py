@@ -15,7 +15,7 @@ def count_frames(samples: np.ndarray, window: np.ndarray, hop: int) -> int:
 @kernel
 def frame_buffer(window: np.ndarray, hop: int) -> np.ndarray:
     """Room for the samples of HALF frames, in rows of one hop: frame i begins at row i."""
-    return aligned(HALF + padded(len(window), np.intp(HALF)) // hop + 1, hop)
+    return aligned(HALF + padded(len(window), HALF) // hop + 1, hop)
 
 
 @inline

@@ -37,7 +37,7 @@ def moments(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _blank_terms(components: int, width: int) -> np.ndarray:
-    terms = np.zeros((padded(components, np.intp(ROWS)), width + 1), np.float32)
+    terms = np.zeros((padded(components, ROWS), width + 1), np.float32)
     for row in range(components, len(terms)):
         terms[row, width] = IMPOSSIBLE
     return terms

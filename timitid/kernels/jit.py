@@ -3,6 +3,8 @@
 import hashlib
 import logging
 import tempfile
+import threading
+import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,9 +13,10 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.types.misc import unliteral
 from numba.extending import overload, register_jitable
 
-from timitid.parallel import spread
+from timitid.parallel import charge, spread
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -43,6 +46,13 @@ def _cache_folder() -> str | None:
 _CACHE_FOLDER = _cache_folder()
 
 
+def _ignoring_literals(compiled: Any) -> Any:
+    """Numba would compile the function again for each constant that a caller passes."""
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: resolve(tuple(map(unliteral, args)), kws)
+    return compiled
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
@@ -50,13 +60,13 @@ def kernel(function: Function) -> Function:
         compiled = numba.njit(function, nogil=True, cache=bool(_CACHE_FOLDER), **_OPTIONS)
     finally:
         numba.config.CACHE_DIR = users_folder
-    return cast(Function, compiled)
+    return cast(Function, _ignoring_literals(compiled))
 
 
 def inline(function: Function) -> Function:
     """Compile a piece of an inner loop. It allocates nothing, so it counts no references."""
     options = _OPTIONS | {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(function, **options))
+    return cast(Function, _ignoring_literals(numba.njit(function, **options)))
 
 
 def driver(function: Function) -> Function:
@@ -75,7 +85,7 @@ def summed_over_blocks(step: Callable[..., Any]) -> Callable[..., Any]:
         return sum(spread(lambda block: step(block, *args), range(blocks)))
 
     def in_turn(blocks: int, *args: Any) -> Any:
-        result = step(blocks - blocks, *args)  # a literal 0 would compile `step` a second time
+        result = step(0, *args)
         for block in range(1, blocks):
             part, sums = step(block, *args).ravel(), result.ravel()
             for index in range(len(sums)):
@@ -110,4 +120,21 @@ class _CompileListener(event.Listener):
         pass
 
 
+class _CompilerClock(event.Listener, threading.local):
+    """Keeps compiling, and loading from the cache, out of the reported CPU times."""
+
+    depth, began = 0, 0.0
+
+    def on_start(self, started: event.Event) -> None:
+        if self.depth == 0:
+            self.began = time.thread_time()
+        self.depth += 1
+
+    def on_end(self, ended: event.Event) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            charge(self.began - time.thread_time())
+
+
 event.register("numba:compile", _CompileListener())
+event.register("numba:compiler_lock", _CompilerClock())

@@ -49,7 +49,7 @@ def _levinson(r: np.ndarray, order: int, a: np.ndarray) -> None:
 
 @inline
 def _symmetric_series(a: np.ndarray, sign: float, series: np.ndarray) -> int:
-    """A(z) ± z^-(p+1) A(1/z) without its roots at ±1, as Σ series[i] · T_(n−i)(cos ω). Returns n."""
+    """A(z) ± z^-(p+1) A(1/z) less its roots at ±1, as Σ series[i] · T_(n−i)(cos ω). Returns n."""
     order = len(a) - 2
     degree = (order + 1) // 2 if sign > 0 else order // 2
     for i in range(degree + 1):
@@ -65,7 +65,7 @@ def _symmetric_series(a: np.ndarray, sign: float, series: np.ndarray) -> int:
 
 @inline
 def _newton_step(series: np.ndarray, degree: int, x: Vector) -> Vector:
-    """f(x) / f′(x), by Clenshaw's recurrence and its derivative."""
+    """f(x) / f'(x), by Clenshaw's recurrence and its derivative."""
     b, twice = load_half(series, 0, 0), x * 2.0
     b_before = slope = slope_before = x * 0.0
     for i in range(1, degree):
@@ -109,11 +109,11 @@ def line_spectra(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The cosines of each frame's LSFs, and the frames' energies."""
     window, hop, emphasis = framing
-    count, half = count_frames(samples, window, hop), np.intp(HALF)
+    count = count_frames(samples, window, hop)
     result = np.empty((count, order))
-    energies, buffer = aligned(np.intp(1), padded(count, half)), frame_buffer(window, hop)
-    frames = aligned(padded(len(window) + _LAGS_AT_ONCE, half), 2 * half).view(np.float64)
-    r = np.empty((padded(order + 1, np.intp(_LAGS_AT_ONCE)), HALF))
+    energies, buffer = aligned(1, padded(count, HALF)), frame_buffer(window, hop)
+    frames = aligned(padded(len(window) + _LAGS_AT_ONCE, HALF), 2 * HALF).view(np.float64)
+    r = np.empty((padded(order + 1, _LAGS_AT_ONCE), HALF))
     a, cosines = np.zeros((order + 2, HALF)), np.empty((order, HALF))
     series = np.empty((2, order // 2 + 2, HALF))
     for lane in range(HALF):

@@ -15,7 +15,7 @@ from timitid.kernels.jit import driver, inline, kernel, summed_over_blocks
 from timitid.kernels.tiles import exponentiate, pack_span, project
 from timitid.kernels.vector import LANES, item, load, splat, store, where_less
 
-BY_CENTROID, BY_MIXTURE, BY_BEST_COMPONENT = np.arange(3)  # eq. 3, eq. 12, eq. 14
+BY_CENTROID, BY_MIXTURE, BY_BEST_COMPONENT = range(3)  # eq. 3, eq. 12, eq. 14
 
 BLOCK_FRAMES = 2**14  # the unit of work in training
 
@@ -37,12 +37,12 @@ def count_blocks(frames: np.ndarray) -> int:
 
 @kernel
 def _workspace(search: Search, term_rows: int) -> tuple[np.ndarray, ...]:
-    past, lanes = padded(len(search.lags) - 1, np.intp(LANES)), np.intp(LANES)
+    past = padded(len(search.lags) - 1, LANES)
     return (
-        aligned(term_rows, past + lanes),  # each frame's score under each Gaussian
-        aligned(search.components, lanes),  # one duration's segment scores for each component
-        aligned(len(search.lags), lanes),  # segment scores for each duration
-        aligned(np.intp(1), past + lanes),  # L(t)
+        aligned(term_rows, past + LANES),  # each frame's score under each Gaussian
+        aligned(search.components, LANES),  # one duration's segment scores for each component
+        aligned(len(search.lags), LANES),  # segment scores for each duration
+        aligned(1, past + LANES),  # L(t)
     )
 
 
@@ -187,17 +187,17 @@ def _segment_block(
 ) -> np.ndarray:
     outcome = np.zeros(2)
     workspace = _workspace(search, len(terms))
-    carried = aligned(np.intp(1), workspace[0].shape[1] - LANES)[0]
+    carried = aligned(1, workspace[0].shape[1] - LANES)[0]
     for utterance in range(len(offsets) - 1):
         begin, length = offsets[utterance], offsets[utterance + 1] - offsets[utterance]
         if begin // BLOCK_FRAMES != block:
             continue
         tiles = pack_span(frames, begin, begin + length, centre)
-        choices, span = aligned(len(tiles), np.intp(LANES)), (np.intp(0), len(tiles), length)
+        choices, span = aligned(len(tiles), LANES), (0, len(tiles), length)
         outcome[0] += _advance(search, terms, tiles, span, workspace, carried, choices)
         segment_end = length - 1
         for t in range(length - 1, -1, -1):
-            duration = np.intp(choices[t // LANES, t % LANES]) if t == segment_end else 0
+            duration = int(choices[t // LANES, t % LANES]) if t == segment_end else 0
             outcome[1] += durations[begin + t] != duration
             durations[begin + t] = duration
             segment_end -= duration

@@ -91,7 +91,7 @@ def evaluate(terms: np.ndarray, row: int, tile: np.ndarray) -> tuple[Vector, ...
     last = terms.shape[1] - 1
     a, b = splat(item(terms, row, last)), splat(item(terms, row + 1, last))
     c, d = splat(item(terms, row + 2, last)), splat(item(terms, row + 3, last))
-    return _multiply_add(terms, row, tile, np.intp(0), last, (a, b, c, d))
+    return _multiply_add(terms, row, tile, 0, last, (a, b, c, d))
 
 
 @inline

@@ -48,7 +48,7 @@ def fit_trajectories(
     frames, offsets, centre = speech
     durations = np.zeros(len(frames), np.int64)
     for index in range(len(history)):
-        terms = density_terms(mixture, search.lags.shape[1], np.bool_(True))
+        terms = density_terms(mixture, search.lags.shape[1], True)
         outcome = segment(frames, offsets, centre, terms, search, durations)
         history[index] = outcome[0]
         if index > 0 and outcome[1] == 0:

@@ -146,16 +146,16 @@ def score_paths(
     `len(shape)` is the number of states in a region.
     """
     labels, gaussians, rows, width = terms.shape
-    states, half = moves.shape[1] * len(shape), np.intp(HALF)
+    states = moves.shape[1] * len(shape)
     model = (
         terms.reshape(labels, gaussians * rows, width),
         moves.reshape(labels, moves.size // labels),
     )
     workspace = (
-        aligned(half, np.intp(ROWS * LANES)),
-        aligned(np.intp(LANES), (rows + 1) * HALF),  # an odd stride spreads rows over the cache
-        aligned(model[1].shape[1], half),
-        aligned(2 * states + 1, half),
+        aligned(HALF, ROWS * LANES),
+        aligned(LANES, (rows + 1) * HALF),  # an odd stride spreads rows over the cache
+        aligned(model[1].shape[1], HALF),
+        aligned(2 * states + 1, HALF),
     )
     totals = np.zeros((len(offsets) - 1, labels))
     carried, alive = aligned(labels, states), np.empty(labels, np.int64)

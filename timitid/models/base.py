@@ -1,7 +1,7 @@
 """What every model is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -50,6 +50,11 @@ class LabelModel(Model):
     @abstractmethod
     def fit_label(self, speech: Speech) -> Parameters:
         """One label's arrays. Those named "training/..." are records, not parameters."""
+
+    @property
+    def family(self) -> Hashable:
+        """Models of one family share stages, so a sweep fits them together."""
+        return self.name
 
     def fit(self, speeches: Sequence[Speech], features: Features) -> Parameters:
         return stack(spread(self.fit_label, speeches))

@@ -47,17 +47,22 @@ def frame_clusters(speech: Speech, share: float) -> Clusters:
 
 
 def lbg(
-    speech: Speech, key: Hashable, start: Callable[[], Clusters], size: int, *how: float
+    speech: Speech,
+    key: Hashable,
+    start: Callable[[], Clusters],
+    size: int,
+    rule: int,
+    tolerance: float,
 ) -> Clusters:
     """LBG passes through every smaller power of two, so each of those is a stage."""
 
     def compute() -> Clusters:
         if size <= 4:
-            return speech.stage(key, start).grown(size, *how)
+            return speech.stage(key, start).grown(size, rule, tolerance)
         smaller = 1 << (size - 1).bit_length() - 1
-        return lbg(speech, key, start, smaller, *how).grown(size, *how)
+        return lbg(speech, key, start, smaller, rule, tolerance).grown(size, rule, tolerance)
 
-    return speech.stage((key, size, how), compute)
+    return speech.stage((key, size, rule, tolerance), compute)
 
 
 def named(mixture: np.ndarray, centre: np.ndarray, *shape: int) -> Parameters:

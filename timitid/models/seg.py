@@ -1,8 +1,8 @@
 """SEG: a mixture of stochastic trajectories for each label (Afify, Gong and Haton, §3 and 4)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class Trajectories(NamedTuple):
 class Seg(Gaussians):
     name = "seg"
     sizes = (4, 8)
+    trajectory_prefix: ClassVar[str] = ""  # of the trajectories' arrays among the parameters
 
     size: int = setting(8, 1, 1024)
     points: int = setting(5, 1, 32)  # Q
@@ -54,6 +55,10 @@ class Seg(Gaussians):
                 f"With min_duration {self.min_duration}, max_duration must be at least {least}, "
                 "or some utterances could not be cut into segments."
             )
+
+    @cached_property
+    def family(self) -> "Seg":
+        return Seg.picking(self.values() | {"size": 1, "beam": 0})
 
     def vectors_needed(self) -> int:
         return self.size * self.min_duration
@@ -73,8 +78,7 @@ class Seg(Gaussians):
 
     def trajectories(self, speech: Speech) -> Trajectories:
         """§4.3, as a stage that SHMM1 and SHMM2 share."""
-        same = replace(Seg.picking(self.values()), beam=0.0)
-        return speech.stage(same, lambda: self._train(speech))
+        return speech.stage((self.family, self.size), lambda: self._train(speech))
 
     def segment(self, speech: Speech) -> Segments:
         """Eq. 3: segments of little distortion, with no model."""
@@ -82,7 +86,12 @@ class Seg(Gaussians):
         ends = np.flatnonzero(durations)
         return Segments(ends, durations[ends], ends[:0])
 
-    def label(self, speech: Speech, mixture: np.ndarray, centre: np.ndarray) -> Segments:
+    def regions(self, speech: Speech, own: Parameters) -> Segments:
+        """Eq. 14, by the parameters of one label."""
+        centre = centre_of(own[self.trajectory_prefix + "means"])
+        return self._label(speech, as_mixtures(own, centre, self.trajectory_prefix), centre)
+
+    def _label(self, speech: Speech, mixture: np.ndarray, centre: np.ndarray) -> Segments:
         """Eq. 14: segments, each with the trajectory that fits it best."""
         terms = density_terms(mixture, self.points, False)
         durations = _best_durations(
@@ -101,8 +110,7 @@ class Seg(Gaussians):
             floor = variance_floor(centre, variance, self.variance_floor)
             return Clusters.start(tiles, centre, np.tile(floor, self.points))
 
-        any_size = "segments", replace(Seg.picking(self.values()), beam=0.0, size=1)
-        first = lbg(speech, any_size, start, self.size, BY_DENSITY, self.lbg_tolerance)
+        first = lbg(speech, self.family, start, self.size, BY_DENSITY, self.lbg_tolerance)
         mixture, history = first.mixture.copy(), np.full(self.rounds, np.nan)
         drive(fit_trajectories, segmentation.count_blocks(speech.vectors))(
             (speech.vectors, _cut(speech), first.centre),

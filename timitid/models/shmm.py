@@ -1,6 +1,7 @@
 """Segmental HMMs: an ergodic model of left-to-right region HMMs (Afify, Gong and Haton, §5)."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ class Regions(NamedTuple):
 class Shmm1(Seg):
     name = "shmm1"
     gaussians: ClassVar[int] = 1
+    trajectory_prefix = "training/seg_"
 
     states: int = setting(3, 2, 8)
     prior_frames: float = setting(4.0, 0.01, 1000.0)  # of the label, in every state
@@ -45,13 +47,14 @@ class Shmm1(Seg):
             "training/rounds": trajectories.history,
             "training/likelihood": history,
             "training/segments": np.bincount(segments.regions, minlength=self.size),
-            **{f"training/seg_{name}": array for name, array in source.items()},
+            **{self.trajectory_prefix + name: array for name, array in source.items()},
         }
 
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
         centre, shape = centre_of(parameters["means"]), (0,) * self.states
         mixtures = as_mixtures(parameters, centre)
-        by_gaussian = np.moveaxis(mixtures, 3, 1).reshape(-1, self.size * self.states, len(centre) * 2 + 1)  # fmt: skip
+        by_gaussian = np.moveaxis(mixtures, 3, 1)
+        by_gaussian = by_gaussian.reshape(-1, self.size * self.states, mixtures.shape[-1])
         terms = np.array([density_terms(rows, 1, True) for rows in by_gaussian.copy()])
         terms = terms.reshape(len(mixtures), self.gaussians, *terms.shape[1:])
 
@@ -65,13 +68,17 @@ class Shmm1(Seg):
             shape, speech.vectors, speech.offsets, centre, terms, moves, self.beam
         )
 
+    @cached_property
+    def _key(self) -> "Shmm1":
+        return replace(self, beam=0.0)
+
     def _regions(self, speech: Speech) -> Regions:
-        return speech.stage(replace(self, beam=0.0), lambda: self._fit(speech, self._start(speech)))
+        return speech.stage(self._key, lambda: self._fit(speech, self._start(speech)))
 
     def _start(self, speech: Speech) -> Regions:
         """A flat start: the first pass shares each segment among the states by position alone."""
         trajectories = self.trajectories(speech)
-        segments = self.label(speech, trajectories.mixture, trajectories.centre)
+        segments = self._label(speech, trajectories.mixture, trajectories.centre)
         variance = variance_floor(*moments(speech.vectors), 1.0)
         mixtures = np.tile(np.r_[0 * variance, variance, 1], (self.size, self.states, 1, 1))
         allowed = np.triu(np.ones((self.states, self.states + 1)))
@@ -127,7 +134,11 @@ class Shmm2(Shmm1):
     name = "shmm2"
     gaussians = 2
 
+    @cached_property
+    def _single(self) -> Shmm1:
+        return Shmm1.picking(self.values())
+
     def _start(self, speech: Speech) -> Regions:
         """SHMM1, with an empty Gaussian beside each, which Baum-Welch first splits it into."""
-        single = Shmm1.picking(self.values())._regions(speech)
+        single = self._single._regions(speech)
         return single._replace(mixtures=np.concatenate([single.mixtures, 0 * single.mixtures], 2))

@@ -6,9 +6,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from timitid.parallel import charge, cpu_seconds
+from timitid.errors import TimitidError
+from timitid.parallel import charge, timed
 
 Result = TypeVar("Result")
+
+_LARGEST = 1e7  # beyond it, products of variances could overflow
 
 
 class Speech:
@@ -21,7 +24,25 @@ class Speech:
     @classmethod
     def join(cls, utterances: Sequence[np.ndarray]) -> "Speech":
         offsets = np.cumsum([0, *map(len, utterances)], dtype=np.int64)
-        return cls(np.concatenate(utterances, dtype=np.float32), offsets)
+        return cls(np.ascontiguousarray(np.concatenate(utterances, dtype=np.float32)), offsets)
+
+    @classmethod
+    def of(cls, utterances: "Utterances", dimension: int | None = None) -> "Speech":
+        """A user's matrix of vectors, or several. The kernels check nothing, so this does."""
+        if not isinstance(utterances, Speech):
+            single = isinstance(utterances, np.ndarray) and utterances.ndim < 3
+            arrays = [np.asarray(each) for each in ([utterances] if single else utterances)]
+            valid = (a.ndim == 2 and a.size and a.dtype.kind in "iuf" for a in arrays)
+            if not all(valid) or len({array.shape[1] for array in arrays}) != 1:
+                raise TimitidError(
+                    "Each utterance must be a matrix with a row for each vector, all of one width."
+                )
+            utterances = cls.join(arrays)
+            if not np.abs(utterances.vectors).max() < _LARGEST:
+                raise TimitidError(f"Vectors must hold finite numbers, under {_LARGEST:g} in size.")
+        if dimension not in (None, found := utterances.vectors.shape[1]):
+            raise TimitidError(f"The model takes vectors of {dimension} numbers, not {found}.")
+        return utterances
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -42,10 +63,10 @@ class Speech:
     def stage(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """`compute()`, once for all models of this speech. Each is charged its CPU time."""
         if key in self._stages:
-            result, seconds = self._stages[key]
-            charge(seconds)
-            return result
-        began = cpu_seconds()
-        result = compute()
-        self._stages[key] = result, cpu_seconds() - began
-        return result
+            charge(self._stages[key][1])
+        else:
+            self._stages[key] = timed(compute)
+        return self._stages[key][0]
+
+
+Utterances = Speech | np.ndarray | Sequence[np.ndarray]

@@ -13,9 +13,10 @@ from timitid.features import FEATURES
 from timitid.features.base import Features
 from timitid.models import MODELS
 from timitid.models.base import Model, Parameters, Scorer
-from timitid.models.speech import Speech
+from timitid.models.seg import Seg, Segments
+from timitid.models.speech import Speech, Utterances
 from timitid.parallel import spread
-from timitid.settings import look_up
+from timitid.settings import check_known, look_up
 from timitid.store import container
 
 _SCORING_BLOCK = 4096  # vectors
@@ -43,14 +44,22 @@ class Trained:
     def dimension(self) -> int:
         return int(self.parameters["training/dimension"][0])
 
-    def score(self, speech: Speech) -> np.ndarray:
+    def score(self, utterances: Utterances) -> np.ndarray:
         """(utterances, labels): higher for a better match."""
-        if speech.vectors.shape[1] != self.dimension:  # the kernels check nothing
-            raise TimitidError(
-                f"The model takes vectors of {self.dimension} numbers, not "
-                f"{speech.vectors.shape[1]}."
-            )
+        speech = Speech.of(utterances, self.dimension)
         return np.concatenate(spread(self._scorer, speech.blocks(_SCORING_BLOCK)), dtype=np.float32)
+
+    def segment(self, vectors: np.ndarray, label: str) -> Segments:
+        """An utterance's segments, each with its region in this label's model (eq. 14)."""
+        if not isinstance(self.model, Seg):
+            raise TimitidError(f"A {self.model.name} model has no segments: seg and the SHMMs do.")
+        return self.model.regions(Speech.of(vectors, self.dimension), self.of_label(label))
+
+    def of_label(self, label: str) -> Parameters:
+        """This label's own arrays."""
+        check_known(label, self.labels, "label of this model")
+        row, own = self.labels.index(label), (n for n in self.parameters if "shared/" not in n)
+        return {name: self.parameters[name][row] for name in own}
 
     def save(self, path: str | Path) -> None:
         header = {
@@ -87,10 +96,10 @@ class Trained:
         return f"<{model.name} of size {model.size} on {features.name}: {len(self.labels)} labels>"
 
 
-def amounts(speeches: Sequence[Speech]) -> Parameters:
+def amounts(labels: Sequence[Speech | Sequence[np.ndarray]]) -> Parameters:
     """The record of how much each label was trained on."""
     return {
-        "training/utterances": np.array([len(speech) for speech in speeches]),
-        "training/vectors": np.array([len(speech.vectors) for speech in speeches]),
-        "training/dimension": np.array([speech.vectors.shape[1] for speech in speeches]),
+        "training/utterances": np.array([len(own) for own in labels]),
+        "training/vectors": np.array([sum(map(len, own)) for own in labels]),
+        "training/dimension": np.array([next(iter(own)).shape[1] for own in labels]),
     }

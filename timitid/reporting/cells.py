@@ -1,5 +1,6 @@
 """Reduce a cell's score matrix to the little that a report needs."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -101,6 +102,9 @@ def _accuracy(right: np.ndarray, tried: np.ndarray) -> dict[str, Any]:
 def _identify_trials(scores: Scores) -> tuple[int, list[int]]:
     """Return a hash of the trials and an order for them, neither depending on the stored order."""
     spans = np.nan_to_num([scores.start, scores.end], nan=-1).tolist()
-    trials = list(zip(scores.path, *spans, scores.truth, scores.speaker, strict=True))
+    # Two manifests of the same recordings may reach them from different folders.
+    above = len(os.path.commonprefix(scores.path.tolist()))
+    paths = [path[above:] for path in scores.path]
+    trials = list(zip(paths, *spans, scores.truth, scores.speaker, strict=True))
     order = sorted(range(len(trials)), key=trials.__getitem__)
     return hash(tuple(trials[index] for index in order)), order

@@ -14,8 +14,8 @@ from timitid.reporting import contents, grids
 from timitid.reporting.blocks import Block
 from timitid.reporting.cells import Cell, summarise
 from timitid.reporting.formats import markdown, page
-from timitid.reporting.ownership import write_own
 from timitid.reporting.view import View
+from timitid.store.ownership import write_own
 from timitid.store.run import Run
 
 LEADING = ["model", "features", "size"]
@@ -85,12 +85,9 @@ class Report(View):
         from timitid.reporting.exports import exports  # matplotlib is slow to import
 
         files = self.files()
-        # The sweep wrote these into its own folder, and keeps no record of their contents.
-        homes = [run.folder.resolve() for run in self.runs.values()]
-        replaceable = list(files) if homes == [Path(folder).resolve()] else []
         files["labels.csv"] = csv_text(self.labels).encode(errors="backslashreplace")
         files |= exports(self._document(), contents.warning(self.runs))
-        write_own(Path(folder), files, replaceable)
+        write_own(Path(folder), files)
 
     def _summary(self) -> list[Block]:
         return contents.summary(self.runs, self._grids)
@@ -105,7 +102,7 @@ def report(*folders: str | os.PathLike[str], out: str | os.PathLike[str] | None 
     With `out`, also write the pages, LaTeX tables and figures into that folder.
     """
     distinct = {Path(folder).resolve(): Path(folder) for folder in folders}
-    result = Report([Run.load(folder) for folder in distinct.values()])
+    result = Report([Run.load(folder).finished() for folder in distinct.values()])
     if out is not None:
         result.export(out)
     return result

@@ -69,7 +69,7 @@ def _check_tag(path: Path, kind: str, attributes: Mapping[str, Any]) -> None:
 
 
 def _datasets(group: h5py.Group) -> Arrays:
-    found = {}
+    found: Arrays = {}
     for item in group.values():
         found |= _datasets(item) if isinstance(item, h5py.Group) else {item.name[1:]: item[...]}
     return found

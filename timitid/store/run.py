@@ -1,7 +1,7 @@
 """A run's index: which cells it has, and what a report says besides their scores."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from timitid.errors import StoreError
@@ -9,6 +9,14 @@ from timitid.store import container
 from timitid.store.scores import Scores
 
 INDEX = "run.h5"
+
+
+def scores_file(cell: str) -> str:
+    return f"scores/{cell}.h5"
+
+
+def model_file(name: str) -> str:
+    return f"models/{name}.h5"
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,7 @@ class Run:
     config: str  # the text of config.toml
     versions: dict[str, str]
     cells: dict[str, str]  # name -> key, in the order of the grid
+    models: dict[str, list[str]]  # name -> the names of its model files, one for each fold
     skipped: dict[str, str]  # name -> why that cell could not be trained
     grids: dict[str, list[str]]  # title -> the names of the cells that are compared in one table
     paper: dict[str, float]  # name -> the published accuracy in percent, in `reproduce`
@@ -32,11 +41,19 @@ class Run:
     def scores(self) -> Iterator[Scores]:
         """Each cell's scores, one at a time, since a large run's do not fit in memory together."""
         for name, key in self.cells.items():
-            path = self.folder / "scores" / f"{name}.h5"
+            path = self.folder / scores_file(name)
             scores = Scores.load(path)
             if scores.key != key:
                 raise StoreError(f"{path} belongs to another experiment: run the sweep again.")
             yield scores
+
+    def finished(self) -> "Run":
+        """Without the cells that an interrupted run did not reach."""
+        cells = {n: key for n, key in self.cells.items() if (self.folder / scores_file(n)).exists()}
+        cause = "it has no scores yet: run the same command again"
+        skipped = self.skipped | {name: cause for name in self.cells if name not in cells}
+        grids = {title: [n for n in names if n in cells] for title, names in self.grids.items()}
+        return replace(self, cells=cells, skipped=skipped, grids=grids)
 
     def save(self) -> None:
         header = asdict(self)

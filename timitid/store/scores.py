@@ -47,4 +47,4 @@ class Scores:
     @classmethod
     def load(cls, path: Path) -> "Scores":
         header, arrays = container.read(path, "scores")
-        return cls(**(header | arrays))
+        return cls(**{**header, **arrays})

@@ -1,0 +1,18 @@
+# The public API. Type checkers read this file, and so does `__init__.py`.
+from .audio.decode import read_audio as read_audio
+from .corpora.downloads import fetch as fetch
+from .corpora.overview import corpus as corpus
+from .corpora.synthetic import write_voices as write_voices
+from .direct import extract as extract
+from .direct import fit as fit
+from .errors import TimitidError as TimitidError
+from .experiments.sweeps import demo as demo
+from .experiments.sweeps import reproduce as reproduce
+from .experiments.sweeps import sweep as sweep
+from .features import FEATURES as FEATURES
+from .models import MODELS as MODELS
+from .models.trained import Trained as Trained
+from .reporting.report import Report as Report
+from .reporting.report import report as report
+
+__version__: str

@@ -1,0 +1,58 @@
+"""Features and models one step at a time, on arrays, for notebooks and for teaching."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from timitid.audio.decode import as_audio, read_audio, resample
+from timitid.errors import AudioError, TimitidError
+from timitid.features import FEATURES
+from timitid.models import MODELS
+from timitid.models.speech import Speech, Utterances
+from timitid.models.trained import Trained
+from timitid.parallel import threads
+from timitid.settings import check_known, look_up
+
+Recording = str | Path | tuple[np.ndarray, float]  # a file, or samples with their rate
+
+
+def extract(recording: Recording, features: str = "mfcc", **settings: Any) -> np.ndarray:
+    """A recording's vectors (count, dimension). It is resampled to the setting `rate`."""
+    chosen = look_up(FEATURES, features, "feature set").of(settings)
+    if isinstance(recording, np.ndarray):
+        raise TimitidError("Samples need their rate: give the pair (samples, rate).")
+    try:
+        audio = as_audio(*recording) if isinstance(recording, tuple) else read_audio(recording)
+    except AudioError as error:
+        name = "The recording" if isinstance(recording, tuple) else recording
+        raise AudioError(f"{name} cannot be used: {error}.") from error
+    return chosen.extract(resample(audio, chosen.rate)).vectors
+
+
+def fit(
+    vectors: Mapping[str, Utterances],
+    model: str,
+    *,
+    features: str = "mfcc",
+    jobs: int | None = None,
+    **settings: Any,
+) -> Trained:
+    """Fit a model to each label's utterances, which are matrices of vectors.
+
+    `features`, and its settings among `settings`, say how the vectors were extracted. They matter
+    only if the model is later given audio.
+    """
+    model_kind = look_up(MODELS, model, "model")
+    features_kind = look_up(FEATURES, model_kind.needs or features, "feature set")
+    for name in settings:
+        check_known(name, model_kind.names() + features_kind.names(), f"setting of {model}")
+    if not isinstance(vectors, Mapping) or not vectors:
+        raise TimitidError("Give a dictionary from each label to its utterances.")
+    speeches: dict[str, Speech] = {}
+    for label, utterances in vectors.items():
+        dimension = next((speech.vectors.shape[1] for speech in speeches.values()), None)
+        speeches[str(label)] = Speech.of(utterances, dimension)
+    with threads(jobs):
+        return Trained.fit(model_kind.picking(settings), features_kind.picking(settings), speeches)

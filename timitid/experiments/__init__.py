@@ -1,0 +1,1 @@
+"""Sweeps: expand a grid, share work between its cells, hand that to workers, and resume."""

@@ -1,0 +1,118 @@
+"""A run's folder: one run uses it at a time, and nothing that it holds is ever lost."""
+
+import logging
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+import filelock
+
+from timitid.corpora.reading import Corpus
+from timitid.errors import StoreError, TimitidError
+from timitid.store import work
+from timitid.store.atomic import PARTIAL_SUFFIX, write_atomically
+from timitid.store.ownership import LEDGER, foreign
+from timitid.store.run import INDEX, Run, model_file, scores_file
+
+RECIPE = ("split.csv", "config.toml")
+REPORTS = ("results.csv", "trials.csv", "report.md", "report.html")
+EARLIER = "earlier"
+_MARK = ".timitid-run"
+_FOLDERS = ("models", "scores", work.FEATURES, work.PARTS)
+
+
+def check_outside(folder: Path, corpus: Corpus, source: Path | None) -> None:
+    """A corpus is its folder or, for a manifest, the folders below it that hold its recordings."""
+    holders = {Path(parent) for parent in set(map(os.path.dirname, corpus.table["path"]))}
+    if source and source.is_dir():
+        holders.add(source.resolve())
+    else:
+        below = (h.relative_to(corpus.root).parts for h in holders if corpus.root in h.parents)
+        holders |= {corpus.root / parts[0] for parts in below}
+    if holders & {folder, *folder.parents, *(folder / name for name in _FOLDERS)}:
+        raise TimitidError(f"{folder} is within the corpus: choose another folder with --out.")
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[str]:
+    """Lock the folder, unless it has somebody else's files where ours go. Yields its mark."""
+    try:
+        if not any((folder / name).exists() for name in (_MARK, INDEX)):
+            taken = foreign(folder, [*RECIPE, *REPORTS])
+            taken += [name for name in (*_FOLDERS, EARLIER) if (folder / name).exists()]
+            if taken:
+                raise TimitidError(
+                    f"{folder / taken[0]} was not written by timitid: choose another folder "
+                    "with --out."
+                )
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _MARK).touch()
+        lock = filelock.FileLock(folder / f"{_MARK}.lock")
+        lock.acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise TimitidError(f"Another run is using {folder}.") from error
+    except OSError as error:
+        raise TimitidError(f"Cannot write to {folder}: {error.strerror}.") from error
+    try:
+        yield str(folder / _MARK)
+    finally:
+        lock.release()
+
+
+def make_room(run: Run, stored: Collection[str]) -> None:
+    """Move to `earlier/` a different experiment, and whatever else is where `run` will write.
+
+    `stored` is the files that `run` needs and that are there already, whole.
+    """
+    folder, copied = run.folder, []
+    moved = [*foreign(folder, [*RECIPE, *REPORTS]), *(n for n in _files(run) if n not in stored)]
+    try:
+        before = Run.load(folder)
+    except StoreError:
+        moved.append(INDEX)
+    else:
+        if before.finished().cells.items() - run.cells.items():
+            copied = [LEDGER, *(name for name in _files(before) if name in stored)]
+            moved += [*(n for n in _files(before) if n not in stored), *RECIPE, *REPORTS, INDEX]
+    moved = [name for name in dict.fromkeys(moved) if (folder / name).exists()]
+    if not moved:
+        return
+    places = (folder / EARLIER / str(number) for number in count(1))
+    # One that has this mark was being filled when a run was killed.
+    place = next(p for p in places if not p.exists() or (p / _MARK).exists())
+    write_atomically(place / _MARK, b"")
+    for name in copied:
+        if (folder / name).exists():
+            write_atomically(place / name, (folder / name).read_bytes())
+    for name in moved:
+        _move(folder / name, place / name)
+    (place / _MARK).unlink()
+    logging.getLogger("timitid").info("Moved what this run would replace to %s.", place)
+
+
+def tidy(folder: Path, blocks: Collection[str]) -> None:
+    """Delete our parts, what a killed writer left, and features of audio that is no longer used."""
+    for place in (folder, *(folder / name for name in _FOLDERS)):
+        for path in place.glob("*"):
+            spent = place.name in (work.PARTS, work.FEATURES) and path.name[:32] not in blocks
+            if path.name.endswith(PARTIAL_SUFFIX) or (spent and work.NAME.fullmatch(path.name)):
+                path.unlink(missing_ok=True)
+    with suppress(OSError):
+        (folder / work.PARTS).rmdir()
+
+
+def _files(run: Run) -> list[str]:
+    models = dict.fromkeys(name for names in run.models.values() for name in names)
+    return [*map(model_file, models), *map(scores_file, run.cells)]
+
+
+def _move(source: Path, target: Path) -> None:
+    try:
+        while target.exists():
+            target = target.with_name(f"{target.name}.again")
+        target.parent.mkdir(exist_ok=True)
+        source.rename(target)
+    except OSError as error:
+        raise TimitidError(f"Cannot move {source}: {error.strerror}.") from error
