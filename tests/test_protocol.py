@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 import soxr
 from recordings import encode, plan, save, speech, touch
+from scipy.signal import welch
 
-from timitid.audio.decode import find_audio
+from timitid.audio.decode import find_audio, resample
 from timitid.audio.examine import Finding, examine
 from timitid.corpora.band import shared_rate
 from timitid.corpora.copies import find_copies
@@ -16,9 +17,9 @@ from timitid.corpora.reading import read_corpus
 from timitid.errors import TimitidError
 
 
-def finding(seed, band=8000.0, problem=""):
+def finding(seed, problem=""):
     draw = random.Random(seed)
-    return Finding(1.0, 16000, band, f"{seed}:{draw.randbytes(32).hex()}", problem)
+    return Finding(1.0, 16000, 8000.0, f"{seed}:{draw.randbytes(32).hex()}", problem)
 
 
 @pytest.fixture
@@ -218,25 +219,40 @@ def test_real_speech_has_no_false_copies(data):
 
 
 @pytest.mark.parametrize(
-    ("bands", "rate", "left_out"),
+    ("rates", "rate", "left_out", "said"),
     [
-        ({"a": [8000] * 4, "b": [24000] * 4}, 16000, 0),
-        ({"a": [8000] * 4, "b": [8000] * 3 + [4000]}, 16000, 0),
-        ({"a": [8000] * 49 + [4000], "b": [8000] * 198 + [4000] * 2}, 16000, 0),
-        ({"a": [8000] * 50, "b": [8000] * 48 + [4000] * 2}, 16000, 2),
-        ({"a": [8000] * 50, "b": [8000] * 44 + [4000] * 6}, 8000, 0),
-        ({"a": [8000] * 98, "b": [4000] * 2}, 8000, 0),
-        ({"a": [8000] * 9 + [4000], "b": [5512.5] * 9}, 11025, 0),
+        ({"a": [16000] * 4, "b": [16000] * 4}, 16000, 0, []),
+        ({"a": [44100] * 4, "b": [48000] * 4}, 16000, 0, []),
+        ({"a": [8000] * 4, "b": [8000] * 4}, 8000, 0, ["narrowed"]),
+        ({"a": [16000] * 4, "b": [48000] * 4}, 14000, 0, ["mixed"]),
+        ({"a": [16000] * 4, "b": [16000] * 3 + [48000]}, 16000, 0, []),
+        ({"a": [16000] * 4, "b": [16000] * 3 + [8000]}, 16000, 0, ["<7>"]),
+        ({"a": [16000] * 49 + [8000], "b": [16000] * 198 + [8000] * 2}, 16000, 0, ["<49>"]),
+        ({"a": [16000] * 50, "b": [16000] * 48 + [8000] * 2}, 16000, 2, ["<98>, <99>"]),
+        ({"a": [16000] * 50, "b": [16000] * 44 + [8000] * 6}, 7000, 0, ["narrowed", "mixed"]),
+        ({"a": [16000] * 98, "b": [8000] * 2}, 7000, 0, ["narrowed", "mixed"]),
+        ({"a": [16000] * 9 + [8000], "b": [11025] * 9}, 9600, 0, ["narrowed", "mixed", "<9>"]),
     ],
 )
-def test_the_band_is_narrowed_by_a_real_part_but_not_by_an_odd_file(bands, rate, left_out):
-    labels = [label for label, own in bands.items() for _ in own]
-    findings = [finding(0, band) for own in bands.values() for band in own]
+def test_the_band_is_narrowed_by_a_real_part_but_not_by_an_odd_file(rates, rate, left_out, said):
+    labels = [label for label, own in rates.items() for _ in own]
+    findings = [Finding(1.0, each, each / 2, "", "") for own in rates.values() for each in own]
     found, problems, notes = shared_rate(findings, 16000, labels, "<{}>".format)
     assert (found, sum(map(bool, problems))) == (rate, left_out)
-    odd = [f"<{row}>" for row, each in enumerate(findings) if 2 * each.band < rate]
-    assert len(notes) == (rate < 16000) + bool(odd)
-    assert all(name in notes[-1] for name in odd)
+    assert all(word in note for word, note in zip(said, notes, strict=True))
+
+
+@pytest.mark.parametrize("other", [8000, 44100])
+def test_at_the_shared_rate_no_part_of_the_spectrum_tells_how_audio_was_saved(tmp_path, other):
+    noise = np.random.default_rng(0).normal(0, 0.1, 32000)
+    paths = [
+        save(tmp_path / "a.wav", noise),
+        save(tmp_path / "b.wav", soxr.resample(noise, 16000, other), other),
+    ]
+    audios, findings = zip(*map(examine, paths * 2), strict=True)
+    rate = shared_rate(findings, 16000, list("abab"))[0]
+    one, two = (welch(resample(audio, rate), nperseg=128)[1] for audio in audios[:2])
+    np.testing.assert_allclose(one, two, rtol=0.02)
 
 
 def test_an_unusable_recording_stays_a_trial_but_never_a_labels_only_training(tmp_path):

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from timitid.audio.examine import Finding
+from timitid.audio.limits import LOWEST_RATE
 from timitid.corpora.text import counted, some
 
 RARE = 0.05  # the share of a corpus up to which narrow recordings are odd ones
 HARMLESS = 0.01  # the share of a label that is too small to be known by
+FLAT = 7 / 8  # the part of a band that resamplers and converters leave as it was
 
 
 def shared_rate(
@@ -18,14 +20,19 @@ def shared_rate(
 ) -> tuple[int, list[str], list[str]]:
     """Return the rate to analyse at, each finding's problem (or ""), and notes.
 
-    Narrow recordings lower the rate if they are a real part of the corpus or most of what some
-    label has. Rarer ones are unusable instead, unless their label has too few to be known by them.
     `name` gives what the notes call the recording at an index.
     """
     owners = [""] * len(findings) if labels is None else list(labels)
     problems = [finding.problem for finding in findings]
     reach = {row: round(2 * found.band) for row, found in enumerate(findings) if not found.problem}
     totals = Counter(owners[row] for row in reach)
+
+    def telling(rows: list[int]) -> list[int]:
+        """Those of the rows whose label has enough of them to be known by them."""
+        counts = Counter(owners[row] for row in rows)
+        return [row for row in rows if counts[owners[row]] > max(1, HARMLESS * totals[owners[row]])]
+
+    # Narrow recordings lower the rate if they are a real part of the corpus, or most of a label.
     rate, notes = wanted, []
     for lower in sorted({each for each in reach.values() if each < wanted}):
         narrow = Counter(owners[row] for row in reach if reach[row] <= lower)
@@ -39,21 +46,33 @@ def shared_rate(
                 f"{rate / 2:g} Hz."
             )
             break
-
     odd = [row for row in reach if reach[row] < rate]
-    narrow = Counter(owners[row] for row in odd)
-    for row in odd:
-        if narrow[owners[row]] > max(1, HARMLESS * totals[owners[row]]):
-            problems[row] = (
-                f"narrower than the rest: it holds nothing above {findings[row].band:g} Hz, and "
-                f"the analysis reaches {rate / 2:g} Hz"
-            )
+
+    # Only resampled audio has a filter's edge at the top of the band, and linear prediction sees
+    # it. Below the edge, every recording passes through the same filter.
+    edges = {
+        row: findings[row].rate if FLAT * each < rate else 0
+        for row, each in reach.items()
+        if each >= rate
+    }
+    usual = max((kinds := Counter(edges.values())), key=kinds.__getitem__, default=0)
+    if telling([row for row, edge in edges.items() if edge != usual]):
+        rate = max(int(FLAT * min(reach[row] for row in edges)) // 100 * 100, LOWEST_RATE)
+        notes.append(
+            f"Sample rates are mixed, so the analysis is at {rate} Hz: nearer to the edge of the "
+            "shared band, resampling leaves a mark that could give a label away."
+        )
+
+    for row in (left_out := telling(odd)):
+        problems[row] = (
+            f"narrower than the rest: it holds nothing above {findings[row].band:g} Hz, and the "
+            f"analysis reaches {rate / 2:g} Hz"
+        )
     if odd:
         names = f" ({some(map(name, odd))})" if name else ""
-        left_out = sum(bool(problems[row]) for row in odd)
         notes.append(
             f"Narrower than the rest: {counted(len(odd), 'recording')}{names}. Left out because "
-            f"their band could give a label away: {left_out or 'none'}. To analyse only the band "
-            f"that all share, set rate={min(reach.values())}."
+            f"their band could give a label away: {len(left_out) or 'none'}. To analyse only the "
+            f"band that all share, set rate={min(reach.values())}."
         )
     return rate, problems, notes
