@@ -14,7 +14,7 @@ from timitid.settings import setting
 class Lsf(FrameFeatures):
     name = "lsf"
 
-    order: int = setting(0, 0, 64)  # 0 follows the rate: 10 at 8 kHz, 18 at 16 kHz
+    order: int = setting(0, 0, 60)  # 0 follows the rate: 10 at 8 kHz, 18 at 16 kHz
 
     def __post_init__(self) -> None:
         super().__post_init__()

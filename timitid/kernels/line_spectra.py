@@ -9,6 +9,7 @@ from timitid.kernels.vector import HALF, Vector, lane_sum, load_half, store
 
 _NOISE_FLOOR = 1e-9  # of the frame's energy: it keeps the predictor of a pure tone stable
 _LAGS_AT_ONCE = 4
+_ROOTS_A_POLISH = 20
 
 
 @inline
@@ -101,6 +102,12 @@ def _roots(a: np.ndarray, series: np.ndarray, cosines: np.ndarray) -> None:
                 break
         store(cosines, index, 0, x)
         _deflate(polynomial, degree, x)
+    # Each division loses digits. At high orders that shows, so polish on the whole polynomials.
+    for _ in range(len(cosines) // _ROOTS_A_POLISH):
+        degrees = _symmetric_series(a, 1.0, series[0]), _symmetric_series(a, -1.0, series[1])
+        for index in range(len(cosines)):
+            x = load_half(cosines, index, 0)
+            store(cosines, index, 0, x - _newton_step(series[index % 2], degrees[index % 2], x))
 
 
 @kernel

@@ -12,6 +12,8 @@ from timitid.kernels.tiles import by_vector, pack_span
 from timitid.models.base import Parameters
 from timitid.models.speech import Speech
 
+_RESOLUTION = 1e-6  # the least variance, for its mean's square, that float32 terms can stand for
+
 
 class Clusters(NamedTuple):
     """Centred vectors in the kernels' two layouts, and a mixture that is fitted to them."""
@@ -37,7 +39,7 @@ class Clusters(NamedTuple):
 
 def variance_floor(centre: np.ndarray, variance: np.ndarray, share: float) -> np.ndarray:
     """`share` of the variance, or what float32 can resolve where the vectors hardly vary."""
-    return np.maximum(share * variance, 1e-6 * (variance + centre * centre).mean() + 1e-10)
+    return np.maximum(share * variance, _RESOLUTION * (variance + centre * centre).mean() + 1e-10)
 
 
 def frame_clusters(speech: Speech, share: float) -> Clusters:
@@ -82,5 +84,6 @@ def centre_of(means: np.ndarray) -> np.ndarray:
 def as_mixtures(parameters: Parameters, centre: np.ndarray, prefix: str = "") -> np.ndarray:
     """The inverse of `named`, about another centre."""
     weights, means, variances = (parameters[prefix + n] for n in ("weights", "means", "variances"))
-    parts = means - centre, variances, weights
+    means = means - centre
+    parts = means, np.maximum(variances, _RESOLUTION * means**2), weights
     return np.concatenate([part.reshape(*weights.shape, -1) for part in parts], -1, dtype=float)
