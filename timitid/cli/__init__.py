@@ -3,6 +3,7 @@
 Commands import the library inside their bodies, so that `--help` answers at once.
 """
 
+import io
 import logging
 import os
 import sys
@@ -54,6 +55,8 @@ def root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be in any script
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("timitid")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

@@ -24,11 +24,11 @@ def maximum(a: Vector, b: Vector) -> Vector:
 @inline
 def exp(x: Vector) -> Vector:
     """e^x for x ≤ 0, within 4e-6. It stops at e^-60, clear of slow denormal numbers."""
-    power = maximum(x, -60.0) * _LOG2_E
-    whole = power + _ROUNDER
-    f = power - (whole - _ROUNDER)
-    # The minimax polynomial for 2^f on [-½, ½] that is exact at 0.
-    fraction = 1.0 + f * (0.69312419 + f * (0.24024098 + f * (0.05590643 + f * 0.00958287)))
+    x = maximum(x, -60.0)
+    whole = x * _LOG2_E + _ROUNDER
+    f = x - (whole - _ROUNDER) * _LN_2
+    # The minimax polynomial for e^f on ±ln(2) / 2 that is exact at 0.
+    fraction = 1.0 + f * (0.99996683 + f * (0.50003012 + f * (0.16787475 + f * 0.04151392)))
     return fraction * low_bits_as_exponent(whole)
 
 

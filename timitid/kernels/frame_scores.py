@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from timitid.kernels.elementary import aligned, log, maximum
+from timitid.kernels.elementary import aligned, maximum
 from timitid.kernels.jit import kernel
-from timitid.kernels.tiles import exponentiate, nearest, pack_span, project
+from timitid.kernels.tiles import log_sum, nearest, pack_span, project
 from timitid.kernels.vector import LANES, lane_sum, load, splat, sqrt, store
 
 EUCLIDEAN, SQUARED, LIKELIHOOD = range(3)
@@ -35,8 +35,7 @@ def score_frames(
                 for index in range(len(tiles)):
                     tile = tiles[index]
                     if measure == LIKELIHOOD:
-                        best = project(model, tile, scores)
-                        score = best + log(exponentiate(scores, best))
+                        score = log_sum(scores, project(model, tile, scores))
                     else:
                         square = maximum(load(norms, index, 0) - 2.0 * nearest(model, tile)[0], 0.0)
                         score = 0.0 - (sqrt(square) if measure == EUCLIDEAN else square)

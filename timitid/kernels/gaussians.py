@@ -67,12 +67,15 @@ def distance_terms(mixture: np.ndarray, width: int) -> np.ndarray:
 
 @kernel
 def density_terms(mixture: np.ndarray, points: int, weighted: bool) -> np.ndarray:
-    """Terms for log densities. A component of several points gets a row for each of them."""
+    """Terms for log densities. Components of several points go ROWS at a time, point by point."""
     width = mixture.shape[1] // 2
     dimension = width // points
-    terms = _blank_terms(len(mixture) * points, 2 * dimension)
-    for row in range(len(mixture) * points):
-        k, first = row // points, row % points * dimension
+    terms = np.zeros((padded(len(mixture), ROWS) * points, 2 * dimension + 1), np.float32)
+    for row in range(len(terms)):
+        k, first = row // (ROWS * points) * ROWS + row % ROWS, row // ROWS % points * dimension
+        if k >= len(mixture):
+            terms[row, -1] = IMPOSSIBLE
+            continue
         means, variances = mixture[k, first:], mixture[k, width + first :]
         constant, determinant = dimension * _LOG_2PI, 1.0
         for j in range(dimension):

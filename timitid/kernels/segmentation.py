@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from timitid.kernels.beam import prune, stride
-from timitid.kernels.elementary import IMPOSSIBLE, aligned, log, maximum, padded
+from timitid.kernels.elementary import IMPOSSIBLE, aligned, maximum, padded
 from timitid.kernels.jit import driver, inline, kernel, summed_over_blocks
-from timitid.kernels.tiles import exponentiate, pack_span, project
-from timitid.kernels.vector import LANES, item, load, splat, store, where_less
+from timitid.kernels.tiles import ROWS, log_sum, pack_span, project, put
+from timitid.kernels.vector import HALF, LANES, item, load, load_half, splat, splat_half, store, where_less
 
 BY_CENTROID, BY_MIXTURE, BY_BEST_COMPONENT = range(3)  # eq. 3, eq. 12, eq. 14
 
@@ -38,10 +38,13 @@ def count_blocks(frames: np.ndarray) -> int:
 @kernel
 def _workspace(search: Search, term_rows: int) -> tuple[np.ndarray, ...]:
     past = padded(len(search.lags) - 1, LANES)
+    scores = aligned(max(len(search.lags), HALF), LANES)
+    for d in range(len(scores)):
+        store(scores, d, 0, splat(IMPOSSIBLE))
     return (
         aligned(term_rows, past + LANES),  # each frame's score under each Gaussian
-        aligned(search.components, LANES),  # one duration's segment scores for each component
-        aligned(len(search.lags), LANES),  # segment scores for each duration
+        aligned(padded(search.components, ROWS), LANES),  # one duration's, for each component
+        scores,  # segment scores for each duration
         aligned(1, past + LANES),  # L(t)
     )
 
@@ -50,11 +53,11 @@ def _workspace(search: Search, term_rows: int) -> tuple[np.ndarray, ...]:
 def _centroid_gains(search: Search, frames: np.ndarray, scores: np.ndarray) -> None:
     """Eq. 3, negated: a segment's distortion is Σ‖x‖² − ‖Σx‖² / d, and Σ‖x‖² is paid anyway."""
     now = frames.shape[1] - LANES
-    for d in range(len(scores)):
+    for d in range(len(search.lags)):
         store(scores, d, 0, splat(-search.penalty))
     for j in range(search.components):
         total = splat(0.0)
-        for d in range(1, len(scores)):
+        for d in range(1, len(search.lags)):
             total += load(frames, j, now + 1 - d)
             store(scores, d, 0, load(scores, d, 0) + total * total * (1 / d))
 
@@ -66,29 +69,38 @@ def _trajectory_scores(
     """d · log P(X | d) by eq. 4 and 5, or the best component's share of it."""
     now, lags = emissions.shape[1] - LANES, search.lags
     points = lags.shape[1]
-    for d in range(shortest, len(scores)):
+    for d in range(shortest, len(lags)):
         best = splat(IMPOSSIBLE)
-        for k in range(len(parts)):
-            total = load(emissions, k * points, now - item(lags, d, 0))
-            for i in range(1, points):
-                total += load(emissions, k * points + i, now - item(lags, d, i))
-            store(parts, k, 0, total)
-            best = maximum(best, total)
+        for k in range(0, len(parts), ROWS):
+            a = b = c = e = splat(0.0)
+            for i in range(points):
+                row, t = k * points + i * ROWS, now - item(lags, d, i)
+                a, b = a + load(emissions, row, t), b + load(emissions, row + 1, t)
+                c, e = c + load(emissions, row + 2, t), e + load(emissions, row + 3, t)
+            put(parts, k, 0, (a, b, c, e))
+            best = maximum(best, maximum(maximum(a, b), maximum(c, e)))
         if search.rule == BY_MIXTURE:
-            best += log(exponentiate(parts, best))
+            best = log_sum(parts, best)
         store(scores, d, 0, best * d)
 
 
 @inline
 def _recurse(scores: np.ndarray, shortest: int, best: np.ndarray) -> None:
     """L(t) = max over d of L(t − d) + scores[d, t]."""
-    now = best.shape[1] - LANES
-    for t in range(LANES):
-        value = np.float32(IMPOSSIBLE)
-        for d in range(len(scores) - 1, shortest - 1, -1):  # the newest L(t − d) is needed last
-            candidate = item(best, 0, now + t - d) + item(scores, d, t)
-            value = candidate if candidate > value else value
-        best[0, now + t] = value
+    past = best.shape[1] - LANES
+    store(best, 0, past, splat(IMPOSSIBLE))
+    for first in range(0, LANES, HALF):
+        # Segments that begin before these frames take vectors; only the others wait in turn.
+        now, values = past + first, splat_half(IMPOSSIBLE)
+        for d in range(shortest, len(scores)):
+            values = maximum(values, load_half(best, 0, now - d) + load_half(scores, d, first))
+        store(best, 0, now, values)
+        for t in range(HALF):
+            value = item(best, 0, now + t)
+            for d in range(t, 0, -1):
+                candidate = item(best, 0, now + t - d) + item(scores, d, first + t)
+                value = candidate if candidate > value else value
+            best[0, now + t] = value
 
 
 @inline
@@ -132,6 +144,8 @@ def _advance(
             _centroid_gains(search, emissions, scores)
         else:
             _trajectory_scores(search, shortest, emissions, parts, scores)
+        for d in range(shortest):
+            store(scores, d, 0, splat(IMPOSSIBLE))
         _recurse(scores, shortest, best)
         if len(choices):
             _trace(scores, shortest, best, choices, index)

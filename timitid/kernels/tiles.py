@@ -8,7 +8,7 @@ constant. Vectors are centred first, or float32 would lose the small variances.
 
 import numpy as np
 
-from timitid.kernels.elementary import IMPOSSIBLE, aligned, exp, maximum, padded
+from timitid.kernels.elementary import IMPOSSIBLE, aligned, exp, log, maximum, padded
 from timitid.kernels.jit import inline, kernel
 from timitid.kernels.vector import (
     HALF,
@@ -127,14 +127,20 @@ def nearest(terms: np.ndarray, tile: np.ndarray) -> tuple[Vector, Vector]:
 
 
 @inline
-def exponentiate(scores: np.ndarray, best: Vector) -> Vector:
-    """Replace log scores by their ratios to the best, and return the sum of those."""
+def ratios(scores: np.ndarray, row: int, best: Vector) -> tuple[Vector, ...]:
+    """ROWS components' likelihoods as shares of the best one's, from their logs."""
+    a, b = exp(load(scores, row, 0) - best), exp(load(scores, row + 1, 0) - best)
+    return a, b, exp(load(scores, row + 2, 0) - best), exp(load(scores, row + 3, 0) - best)
+
+
+@inline
+def log_sum(scores: np.ndarray, best: Vector) -> Vector:
+    """ln Σ e^scores, given the largest."""
     total = splat(0.0)
-    for row in range(len(scores)):
-        ratio = exp(load(scores, row, 0) - best)
-        store(scores, row, 0, ratio)
-        total += ratio
-    return total
+    for row in range(0, len(scores), ROWS):
+        a, b, c, d = ratios(scores, row, best)
+        total = total + a + b + c + d
+    return best + log(total)
 
 
 @inline
