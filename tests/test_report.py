@@ -49,25 +49,20 @@ def test_tables_have_the_papers_shapes(tmp_path):
     result = Report([both_papers(tmp_path)])
     output = str(result)
     header, *rows = table_after("Accuracy (%)", output)[:3]
-    assert header == ["Size", "SEG", "paper", "SHMM2", "paper", "SHMM1", "paper", "Parameters"]
+    assert header == ["Size", "SEG", "paper", "SHMM2", "paper", "SHMM1", "paper"]
     accuracy = result.results.set_index(["model", "size"])["accuracy"]
     for size, row in zip((4, 8), rows, strict=True):
         ours = [f"{accuracy[model][size]:.1f}" for model in ("seg", "shmm2", "shmm1")]
         figures = [word for word in row if word not in "*="]
-        assert figures == [
-            str(size),
-            ours[0],
-            "87.3",
-            ours[1],
-            "87.3",
-            ours[2],
-            "87.3",
-            f"{12 * size}",
-        ]
+        assert figures == [str(size), ours[0], "87.3", ours[1], "87.3", ours[2], "87.3"]
+    assert table_after("Parameters for a label", output)[1:3] == [
+        ["4", "48", "48", "48"], ["8", "96", "96", "96"],
+    ]  # fmt: skip
     assert "Size MFCC paper Event targets paper Event LSFs paper" in " ".join(output.split())
     vectors = ["Event", "targets", "8", "12", "2,000", "80.0%", "800", "80.0%"]
     assert vectors in table_after("Feature vectors", output)
-    assert len(output.splitlines()) < 40
+    assert len(output.splitlines()) < 60
+    assert not [line for line in output.splitlines() if line.endswith(" ")]
 
 
 def test_a_crowded_grid_loses_nothing_at_80_columns(tmp_path):
@@ -93,7 +88,7 @@ def test_a_crowded_grid_loses_nothing_at_80_columns(tmp_path):
 def test_a_setting_that_follows_another_is_not_an_axis(tmp_path):
     cells = [fake_scores(bands=20, rate=8000), fake_scores(bands=24, rate=16000)]
     output = str(Report([fake_run(tmp_path, cells)]))
-    assert table_after("Accuracy (%)", output)[0] == ["Rate", "Size", "VQ", "Parameters"]
+    assert table_after("Accuracy (%)", output)[0] == ["Size", "rate", "8000", "rate", "16000"]
 
 
 def test_each_condition_has_its_own_best(tmp_path):
@@ -125,14 +120,16 @@ def test_runs_are_paired_on_identical_trials_only(tmp_path):
         "good": good,
         "bad": bad,
         "shuffled": replace(bad, **{name: getattr(bad, name)[order] for name in arrays}),
-        "other": replace(bad, path="other/" + bad.path),
+        "moved": replace(bad, path="elsewhere/" + bad.path),
+        "other": replace(bad, path=bad.path + ".flac"),
     }
     for name, scores in variants.items():
         fake_run(tmp_path / name / "run", [scores])
     result = report(*(tmp_path / name / "run" for name in [*variants, "good"]))
     results = result.results.set_index("run")
     assert results["standing"].to_dict() == {
-        "good/run": "best", "bad/run": "worse", "shuffled/run": "worse", "other/run": "alone",
+        "good/run": "best", "bad/run": "worse", "shuffled/run": "worse", "moved/run": "worse",
+        "other/run": "alone",
     }  # fmt: skip
     assert results["p"]["bad/run"] == results["p"]["shuffled/run"]
     assert result.labels.groupby("run")["correct"].sum().to_dict() == results["correct"].to_dict()

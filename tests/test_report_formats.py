@@ -13,8 +13,8 @@ from fake_runs import both_papers, fake_run, fake_scores
 from markdown_it import MarkdownIt
 
 from timitid.errors import TimitidError
-from timitid.reporting.ownership import write_own
 from timitid.reporting.report import Report, report
+from timitid.store.ownership import write_own
 
 AWKWARD = [
     "=1+1", "<b>", "[red]", "a|b", "50%_x", r"$\x$", "*a*", "_a_", "`a`", "&amp;", ":smile:",
@@ -126,14 +126,14 @@ def test_every_output_declares_synthetic_voices(awkward):
     assert all(path.with_suffix(".pdf").read_bytes()[:4] == b"%PDF" for path in out.rglob("*.svg"))
 
 
-def test_only_a_runs_own_report_replaces_its_pages(tmp_path):
-    for name in "ab":
-        fake_run(tmp_path / name, [fake_scores(skill=9)])
-    (tmp_path / "a/report.md").write_text("from the sweep")
+def test_an_export_replaces_only_what_timitid_wrote(tmp_path):
+    fake_run(tmp_path, [fake_scores(skill=9)])
+    write_own(tmp_path, {"report.md": b"from the sweep"})
+    report(tmp_path, out=tmp_path)
+    assert (tmp_path / "report.md").read_text(encoding="utf-8").startswith("# Identifying")
+    (tmp_path / "report.md").write_text("my notes")
     with pytest.raises(TimitidError, match=r"report\.md was not written by timitid"):
-        report(tmp_path / "b", out=tmp_path / "a")
-    report(tmp_path / "a", out=tmp_path / "a")
-    assert (tmp_path / "a/report.md").read_text(encoding="utf-8").startswith("# Identifying")
+        report(tmp_path, out=tmp_path)
 
 
 def test_a_users_files_are_never_replaced(tmp_path):

@@ -10,6 +10,10 @@ from .experiments.sweeps import demo as demo
 from .experiments.sweeps import reproduce as reproduce
 from .experiments.sweeps import sweep as sweep
 from .features import FEATURES as FEATURES
+from .inspection.analysis import Analysis as Analysis
+from .inspection.analysis import analyze as analyze
+from .inspection.inspection import Inspection as Inspection
+from .inspection.opening import inspect as inspect
 from .models import MODELS as MODELS
 from .models.trained import Trained as Trained
 from .reporting.report import Report as Report

@@ -1,13 +1,13 @@
 """What a report is made of, apart from how it is shown. All text in a block is plain text."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, without their yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
+SYNTHETIC = "The voices are synthetic: this is no measure of real speech."
 
 
 class Strong(str):
@@ -24,7 +24,7 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     text_columns: int = 1  # the leading columns, which are set left; figures follow, set right
-    note: str = ""
+    note: str = ""  # a terminal keeps its lines apart
 
 
 @dataclass(frozen=True)
@@ -82,10 +82,7 @@ def flatten(blocks: Sequence[Block], within: str = "") -> Iterator[tuple[str, Bl
             yield within, block
 
 
-def printable(text: str) -> str:
-    """One line, with control characters and undecodable bytes spelt out."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def span(values: Iterable[float]) -> str:
+    """Such as "10-12", or "12" if all are equal."""
+    found = sorted(values)
+    return "-".join(f"{end:,.10g}" for end in sorted({found[0], found[-1]}))

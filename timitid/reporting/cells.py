@@ -18,7 +18,7 @@ TOP = (2, 5)
 class Cell:
     name: str
     run: Run
-    settings: dict[str, Any]  # with "run", the run's name
+    settings: dict[str, Any]  # with "run": the run's name, if there are several
     figures: dict[str, Any]  # its columns of results.csv; shares are in percent
     trials: dict[str, np.ndarray]  # its columns of trials.csv
     tradeoff: metrics.Tradeoff | None
@@ -30,12 +30,10 @@ class Cell:
 
 
 def summarise(scores: Scores, run: Run, run_name: str) -> Cell:
-    column = {label: index for index, label in enumerate(scores.labels)}
-    truth = np.array([column.get(label, -1) for label in scores.truth])
+    truth = metrics.columns(scores.labels, scores.truth)
     chosen, rank, margin = metrics.decide(scores.matrix, truth)
     correct = rank == 1
-    beam = scores.settings.get("beam")
-    if isinstance(beam, int | float) and beam > 0:
+    if scores.settings.get("beam"):
         rank = margin = np.full(len(truth), np.nan)
         tradeoff, top = None, dict.fromkeys(TOP, np.nan)
     else:

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from timitid.corpora.text import counted
 from timitid.reporting import grids, metrics, tables
-from timitid.reporting.blocks import Block, Code, Section, Strong, Table, counted
+from timitid.reporting.blocks import SYNTHETIC, Block, Code, Section, Strong, Table
 from timitid.reporting.charts import charts
 from timitid.reporting.grids import Grid
 from timitid.reporting.mistakes import mistakes
@@ -30,23 +31,22 @@ Runs = Mapping[str, Run]
 
 
 def title(runs: Runs) -> str:
-    subjects = dict.fromkeys(f"the {run.label} in {run.corpus}" for run in runs.values())
-    return f"Identifying {'; '.join(subjects)}"
+    labels = " and the ".join(dict.fromkeys(run.label for run in runs.values()))
+    corpora = ", ".join(dict.fromkeys(run.corpus for run in runs.values()))
+    return f"Identifying the {labels} in {corpora}"
 
 
 def warning(runs: Runs) -> str:
     """What every output must declare, even a table or figure that travels alone."""
     synthetic = [name for name, run in runs.items() if run.synthetic]
     which = "" if len(synthetic) == len(runs) else f" in {', '.join(synthetic)}"
-    return (
-        f"The voices{which} are synthetic: this is no measure of real speech." if synthetic else ""
-    )
+    return SYNTHETIC.replace("voices", f"voices{which}") if synthetic else ""
 
 
 def summary(runs: Runs, arranged: Sequence[Grid]) -> list[Block]:
     return [
         *_preamble(runs),
-        *(Section(grid.title, _headline(grid)) for grid in arranged),
+        *(Section(grid.title, [*_headline(grid), tables.size_table(grid)]) for grid in arranged),
         *_inputs(runs, arranged, PROBLEMS_IN_SUMMARY),
     ]
 
@@ -65,7 +65,8 @@ def _preamble(runs: Runs) -> list[Block]:
     blocks: list[Block] = [Strong(text)] if (text := warning(runs)) else []
     for name, run in runs.items():
         which = f"{name} ({run.label} in {run.corpus}): " if len(runs) > 1 else ""
-        blocks.append(which + " ".join([run.split, *run.notes]))
+        blocks.append(which + run.split)
+        blocks += [f"{name}: {note}" if len(runs) > 1 else note for note in run.notes]
     return blocks
 
 

@@ -23,8 +23,6 @@ def exports(blocks: Sequence[Block], warning: str) -> dict[str, bytes]:
         if isinstance(block, Table):
             files[f"tables/{name}.tex"] = latex.render(block, within).encode()
             continue
-        with figures.style():
-            figure = figures.draw(block, within)
-            for kind in ("pdf", "svg"):
-                files[f"figures/{name}.{kind}"] = figures.image(figure, kind)
+        figure = figures.draw(block, within)
+        files |= {f"figures/{name}.{kind}": figures.image(figure, kind) for kind in ("pdf", "svg")}
     return files

@@ -40,6 +40,7 @@ class Grid:
     title: str
     cells: list[Cell]
     axes: list[str]  # the settings that tell its cells apart
+    apart: list[str]  # those that tell its comparisons apart
     comparisons: list[Comparison]
 
 
@@ -57,6 +58,7 @@ def _grid(title: str, cells: list[Cell]) -> Grid:
         title,
         [cell for members in rivals for cell in members],
         axes(cells, [*apart, "features", "model", "size"], ["rate", *setting_names(cells)]),
+        apart,
         [Comparison(describe(members[0], apart), members, _compare(members)) for members in rivals],
     )
 
@@ -126,11 +128,11 @@ def shown(cell: Cell, name: str) -> str:
     value: Any = cell.settings.get(name, "")
     if name in ("model", "features"):
         return NAMES.get(value, value)
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return str(value).lower().removesuffix(".0") if isinstance(value, bool | float) else str(value)
 
 
 def describe(cell: Cell, names: Iterable[str]) -> str:
     """Such as "VQ, MFCC, size 16"."""
     bare = ("run", "condition", "model", "features")
-    values = ((name, shown(cell, name)) for name in names)
+    values = ((name.replace("_", " "), shown(cell, name)) for name in names)
     return ", ".join(text if name in bare else f"{name} {text}" for name, text in values if text)

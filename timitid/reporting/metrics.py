@@ -34,6 +34,12 @@ class Tradeoff(NamedTuple):
         return float(np.min(self.miss + self.false_alarm * (1 - TARGET_PRIOR) / TARGET_PRIOR))
 
 
+def columns(labels: np.ndarray, truths: np.ndarray) -> np.ndarray:
+    """`truth`, from the names of the labels."""
+    column = {label: index for index, label in enumerate(labels)}
+    return np.array([column.get(label, -1) for label in truths])
+
+
 def decide(matrix: np.ndarray, truth: np.ndarray) -> Decisions:
     """Choose a label for each trial. The true label loses every tie."""
     rivals = np.where(np.isfinite(matrix), matrix, -np.inf)
@@ -50,7 +56,7 @@ def decide(matrix: np.ndarray, truth: np.ndarray) -> Decisions:
 
 def balanced_accuracy(truth: np.ndarray, correct: np.ndarray) -> float:
     """The mean of the accuracies of the labels that were tested."""
-    _, label = np.unique(truth, return_inverse=True)
+    label = columns(np.array(list(dict.fromkeys(truth)), object), truth)
     return float(np.mean(np.bincount(label, correct) / np.bincount(label)))
 
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from timitid.corpora.cells import csv_text
 from timitid.errors import TimitidError
@@ -18,6 +18,9 @@ from timitid.reporting.view import View
 from timitid.store.ownership import write_own
 from timitid.store.run import Run
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 LEADING = ["model", "features", "size"]
 COUNTS = ["correct", "trials", "accuracy", "train_vectors", "test_vectors"]
 
@@ -28,7 +31,7 @@ class Report(View):
     def __init__(self, runs: Sequence[Run]) -> None:
         self.runs = dict(zip(_names([run.folder for run in runs]), runs, strict=True))
         self._cells = [
-            summarise(scores, run, name)
+            summarise(scores, run, name if len(runs) > 1 else "")
             for name, run in self.runs.items()
             for scores in run.scores()
         ]
@@ -39,8 +42,10 @@ class Report(View):
         self._keys = ["run", "cell"] if len(self.runs) > 1 else ["cell"]
 
     @cached_property
-    def results(self) -> pd.DataFrame:
+    def results(self) -> "pd.DataFrame":
         """A row for each cell, as in results.csv."""
+        import pandas as pd
+
         varying = grids.varying(self._cells, grids.setting_names(self._cells))
         settings = list(dict.fromkeys([*LEADING, "condition", "rate", *varying]))
         table = pd.DataFrame([_row(cell, settings) | cell.figures for cell in self._cells])
@@ -48,8 +53,10 @@ class Report(View):
         return table[[*first, *(column for column in table if column not in first)]]
 
     @cached_property
-    def trials(self) -> pd.DataFrame:
+    def trials(self) -> "pd.DataFrame":
         """A row for each cell and test utterance, as in trials.csv."""
+        import pandas as pd
+
         cells = self._cells
         keys = pd.DataFrame([_row(cell, LEADING + self._keys[:-1]) for cell in cells])
         if contents.warning(self.runs):
@@ -63,7 +70,7 @@ class Report(View):
         return keys.assign(**columns).astype({"rank": "Int64"})
 
     @cached_property
-    def labels(self) -> pd.DataFrame:
+    def labels(self) -> "pd.DataFrame":
         """A row for each cell and true label, with its counts and accuracy."""
         keys = [key for key in [*self._keys, "synthetic", "truth"] if key in self.trials]
         table = self.trials.groupby(keys, sort=False)["correct"].agg(correct="sum", trials="size")

@@ -1,35 +1,39 @@
 """The tables of results: the papers' own shapes, and every cell's metrics."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from math import isnan
 
 from timitid.reporting import grids
-from timitid.reporting.blocks import Strong, Table
+from timitid.reporting.blocks import Strong, Table, span
 from timitid.reporting.cells import SESSIONS, Cell
 from timitid.reporting.grids import Comparison, Grid
 
 MARKS = {"best": "* ", "close": "= "}
-
 
 Columns = dict[str, Callable[[Cell], str]]
 
 
 def accuracy_table(grid: Grid) -> Table:
     """Sizes down and models or feature sets across, as in both papers."""
-    decimals = 1 if all(round(cell["paper"], 1) == cell["paper"] for cell in grid.cells) else 2
-    quoted = any("paper" in cell.figures for cell in grid.cells)
+    quoted = [cell["paper"] for cell in grid.cells if "paper" in cell.figures]
+    form = "{:.1f}" if all(round(figure, 1) == figure for figure in quoted) else "{:.2f}"
 
     def entries(cell: Cell) -> list[str]:
-        return [_marked(cell), *([_number(cell["paper"], f"{{:.{decimals}f}}")] if quoted else [])]
+        return [_marked(cell), *([_number(cell["paper"], form)] if quoted else [])]
 
-    header, rows, down = _pivot(grid, entries, ["paper"] if quoted else [])
-    return Table(
-        "Accuracy (%)",
-        [*header, "Parameters"],
-        [[*row, _span(cell["parameters"] for cell in cells)] for row, cells in rows],
-        down,
-        f"{_conditions(grid)} {_legend(grid)}".strip(),
-    )
+    note = f"{_conditions(grid)}\n{_legend(grid)}".strip()
+    return _pivot("Accuracy (%)", grid.cells, grid.axes, entries, note, ["paper"] * bool(quoted))
+
+
+def size_table(grid: Grid) -> Table:
+    """The same shape, without the settings that leave a model's size as it is."""
+    axes = list(grid.axes)
+    for name in reversed([name for name in axes if name not in ("model", "features", "size")]):
+        others = [other for other in axes if other != name]
+        alike = grids.group_by(grid.cells, others).values()
+        if all(len({cell["parameters"] for cell in cells}) == 1 for cells in alike):
+            axes = others
+    return _pivot("Parameters for a label", grid.cells, axes, lambda c: [f"{c['parameters']:,}"])
 
 
 def session_tables(grid: Grid) -> list[Table]:
@@ -44,10 +48,9 @@ def session_tables(grid: Grid) -> list[Table]:
                 accuracy = _percent(cell, f"{prefix}accuracy")
                 return [accuracy and f"{accuracy} [{_interval(cell, prefix)}]"]
 
-            header, rows, down = _pivot(grid, entries, [])
             title = f"Accuracy (%) on {session}-session trials"
-            note = f"{_span(cell[f'{prefix}trials'] for cell in tested)} trials; 95% intervals."
-            tables.append(Table(title, header, [row for row, _ in rows], down, note))
+            note = f"{span(cell[f'{prefix}trials'] for cell in tested)} trials; 95% intervals."
+            tables.append(_pivot(title, tested, grid.axes, entries, note))
     return tables
 
 
@@ -55,10 +58,10 @@ def verdict(grid: Grid, comparison: Comparison) -> str:
     """A sentence on the best cell."""
     best = comparison.best
     name = grids.describe(best, grids.varying(comparison.cells, grid.axes))
-    lead = "Best" if name else "Result"
+    lead = ("Best" if name else "Result") + (comparison.name and f" ({comparison.name})")
     return (
-        f"{lead}{comparison.name and f' ({comparison.name})'}: {name and f'{name}, with '}"
-        f"{best['correct']:,} of {best['trials']:,} right (95% interval {_interval(best)}%)."
+        f"{lead}: {name and f'{name}, '}{best['correct']:,} / {best['trials']:,} right "
+        f"(95% interval {_interval(best)}%)."
     )
 
 
@@ -139,34 +142,43 @@ def _listing(
         [*(grids.shown(cell, name) for name in names), *(show(cell) for show in columns.values())]
         for cell in cells
     ]
-    return Table(
-        title, [*map(str.capitalize, names), *map(str.strip, columns)], rows, len(names), note
-    )
+    return Table(title, [*map(_heading, names), *map(str.strip, columns)], rows, len(names), note)
 
 
 def _pivot(
-    grid: Grid, entries: Callable[[Cell], list[str]], beside: list[str]
-) -> tuple[list[str], list[tuple[list[str], list[Cell]]], int]:
-    """Return the header, each row with its cells, and how many columns name the row."""
-    across = next((name for name in ("model", "features", "run") if name in grid.axes), "model")
-    down = [*(name for name in grid.axes if name not in (across, "size")), "size"]
-    columns = [name for (name,) in grids.group_by(grid.cells, [across])]
+    title: str,
+    cells: Sequence[Cell],
+    axes: list[str],
+    entries: Callable[[Cell], list[str]],
+    note: str = "",
+    beside: Sequence[str] = (),
+) -> Table:
+    """One setting across and the others down. `beside` heads a cell's entries after its first."""
+    others = [name for name in axes if name != "size"]
+    choices = ("model", "features", "condition", *reversed(others))
+    across = next((name for name in choices if name in axes), "model")
+    down = [*(name for name in others if name != across), "size"]
+    columns = grids.group_by(cells, [across])
     blank = [""] * (1 + len(beside))
     rows = []
-    for block in grids.group_by(grid.cells, down[:-1]).values():
+    for block in grids.group_by(cells, down[:-1]).values():
         block.sort(key=lambda cell: cell.settings["size"])
-        for key, cells in grids.group_by(block, down).items():
-            found = {grids.shown(cell, across): entries(cell) for cell in cells}
-            texts = [text for name in columns for text in found.get(name, blank)]
-            rows.append(([*key, *texts], cells))
-    header = [*map(str.capitalize, down), *(text for name in columns for text in [name, *beside])]
-    return header, rows, len(down)
+        for key, members in grids.group_by(block, down).items():
+            found = {grids.shown(cell, across): entries(cell) for cell in members}
+            rows.append([*key, *(text for (name,) in columns for text in found.get(name, blank))])
+    heads = (grids.describe(members[0], [across]) for members in columns.values())
+    header = [*map(_heading, down), *(text for head in heads for text in [head, *beside])]
+    return Table(title, header, rows, len(down), note)
+
+
+def _heading(setting: str) -> str:
+    return setting.replace("_", " ").capitalize()
 
 
 def _conditions(grid: Grid) -> str:
     """What a reader must know of all the grid's cells."""
     cells, first = grid.cells, grid.cells[0]
-    fixed = [name for name in ("model", "features", "condition") if name not in grid.axes]
+    fixed = [n for n in ("run", "model", "features", "condition") if not grids.varying(cells, [n])]
     if first.settings["condition"] == "clean" and "condition" in fixed:
         fixed.remove("condition")
     kind = "".join(
@@ -177,19 +189,19 @@ def _conditions(grid: Grid) -> str:
     unusable = max(cell["unusable"] for cell in cells)
     parts = [
         grids.describe(first, fixed),
-        f"{_span(cell.settings['rate'] / 1000 for cell in cells)} kHz",
-        f"{_span(cell['dimension'] for cell in cells)} dimensions",
-        f"{_span(cell['labels'] for cell in cells)} labels",
-        f"{_span(cell['trials'] for cell in cells)} {kind}trials",
+        f"{span(cell.settings['rate'] / 1000 for cell in cells)} kHz",
+        f"{span(cell['dimension'] for cell in cells)} dimensions",
+        f"{span(cell['labels'] for cell in cells)} labels",
+        f"{span(cell['trials'] for cell in cells)} {kind}trials",
     ]
-    errors = f" ({_span(c['unusable'] for c in cells)} unusable, counted as errors)"
+    errors = f" ({span(c['unusable'] for c in cells)} unusable, counted as errors)"
     return f"{', '.join(filter(None, parts))}{errors if unusable else ''}."
 
 
 def _legend(grid: Grid) -> str:
     if len(grid.comparisons) == len(grid.cells):
         return ""
-    scope = " on the same trials and condition" if len(grid.comparisons) > 1 else ""
+    scope = f" of its {' and '.join(grid.apart) or 'trials'}" if len(grid.comparisons) > 1 else ""
     return f"* best{scope}; = cannot be told from it (corrected paired test, 5%)."
 
 
@@ -213,8 +225,3 @@ def _figure(name: str, form: str = "{:,}") -> Callable[[Cell], str]:
 
 def _number(value: float, form: str) -> str:
     return "" if isnan(value) else form.format(value)
-
-
-def _span(values: Iterable[float]) -> str:
-    found = sorted(values)
-    return "-".join(f"{end:,.10g}" for end in sorted({found[0], found[-1]}))

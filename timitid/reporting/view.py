@@ -21,7 +21,7 @@ class View(ABC):
         return self._summary()
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        return terminal.render([Strong(self.title), *self._summary()], options.max_width)
+        return terminal.render([Strong(self.title), *self._summary()], console, options)
 
     def __repr__(self) -> str:
         text = io.StringIO()

@@ -2,14 +2,18 @@
 
 import io
 import textwrap
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import matplotlib.style
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from timitid.reporting.blocks import COLOURS, Chart, Confusions, printable
+from timitid.corpora.text import printable
+from timitid.reporting.blocks import COLOURS, Chart, Confusions
+from timitid.settings import check_known
 
 STYLE = {
     "text.parse_math": False,  # a label may hold dollar signs
@@ -18,7 +22,6 @@ STYLE = {
     "figure.constrained_layout.use": True,
     "grid.color": "0.9",
     "savefig.dpi": 150,
-    "savefig.bbox": "tight",
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "timitid",
 }
@@ -29,23 +32,33 @@ MARKERS = "os^Dv<>P"
 DASHES = ("-", "--", "-.", ":")
 
 
-def style() -> AbstractContextManager[None]:
-    return matplotlib.style.context(["default", STYLE])
+@contextmanager
+def style() -> Iterator[None]:
+    with matplotlib.style.context(["default", STYLE]):
+        yield
+
+
+def drawable(text: str) -> str:
+    """With the characters that the font lacks spelt out, since it would draw all alike."""
+    font = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
+    return "".join(c if font.get_char_index(ord(c)) else ascii(c)[1:-1] for c in printable(text))
 
 
 def image(figure: Figure, kind: str) -> bytes:
     """The figure as a "pdf", "svg" or "png" file."""
+    check_known(kind, METADATA, "picture format")
     file = io.BytesIO()
     with style():
-        figure.savefig(file, format=kind, metadata=METADATA[kind])
+        figure.savefig(file, format=str(kind), metadata=METADATA[kind])
     return file.getvalue()
 
 
+@style()
 def draw(block: Chart | Confusions, subject: str) -> Figure:
     figure = Figure(figsize=(5, 3.8) if isinstance(block, Chart) else (5.5, 5.5))
     axes = figure.subplots()
-    axes.set_title(printable(block.title))
-    footnote = textwrap.fill(printable(f"{subject}. {block.note}"), 90)
+    axes.set_title(drawable(block.title))
+    footnote = textwrap.fill(drawable(f"{subject}. {block.note}"), 90)
     figure.supxlabel(footnote, fontsize=7, color="0.3")
     if isinstance(block, Chart):
         _chart(axes, block)
@@ -67,7 +80,7 @@ def _chart(axes: Axes, chart: Chart) -> None:
         drawn.set_label_text(axis.label)
     axes.set(xlim=chart.x.limits, ylim=chart.y.limits, axisbelow=True)
     axes.grid()
-    axes.legend(lines, [printable(series.name) for series in chart.series], fontsize=8)
+    axes.legend(lines, [drawable(series.name) for series in chart.series], fontsize=8)
 
 
 def _confusions(axes: Axes, block: Confusions) -> None:
@@ -79,6 +92,6 @@ def _confusions(axes: Axes, block: Confusions) -> None:
         )
     for drawn, names in ((axes.xaxis, block.choices), (axes.yaxis, block.truths)):
         shortened = [name if len(name) <= 24 else f"{name[:11]}…{name[-12:]}" for name in names]
-        drawn.set_ticks(np.arange(len(names)) + 0.5, map(printable, shortened))
+        drawn.set_ticks(np.arange(len(names)) + 0.5, map(drawable, shortened))
     axes.tick_params("x", rotation=90)
     axes.set(xlabel="Chosen label", ylabel="True label", ylim=(len(counts), 0))

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from timitid.reporting.blocks import Strong, Table, printable
+from timitid.corpora.text import printable
+from timitid.reporting.blocks import Strong, Table
 
 ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
@@ -29,9 +30,9 @@ ROWS_TO_A_FLOAT = 40
 
 def render(table: Table, subject: str) -> str:
     figures = len(table.header) - table.text_columns
-    floats = []
+    floats, note = [], table.note.replace("\n", " ")
     for first in range(0, len(table.rows), ROWS_TO_A_FLOAT):
-        caption = f"{subject}. {table.title}{', continued' if first else ''}. {table.note}"
+        caption = f"{subject}. {table.title}{', continued' if first else ''}. {note}"
         lines = [
             r"\begin{table}",
             r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from timitid.reporting.blocks import Block, Code, Section, Strong, Table, printable
+from timitid.corpora.text import printable
+from timitid.reporting.blocks import Block, Code, Section, Strong, Table
 
 # An underscore between letters is not syntax.
 SYNTAX = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -25,7 +26,7 @@ def _paragraphs(blocks: Sequence[Block], level: int) -> Iterator[str]:
                 yield _text(Strong(block.title))
                 yield _table(block)
                 if block.note:
-                    yield _text(block.note)
+                    yield _text(block.note.replace("\n", " "))
             case Code():
                 fence = max(re.findall("`+", block), key=len, default="") + "```"
                 yield f"{fence}\n{block.rstrip()}\n{fence}"

@@ -54,7 +54,7 @@ def _text(text: str) -> str:
 
 
 def _figure(block: Table | Chart | Confusions, body: str) -> str:
-    note = block.note and f'<p class="note">{escape(block.note)}</p>'
+    note = "".join(f'<p class="note">{escape(line)}</p>' for line in block.note.splitlines())
     return f"<figure><figcaption>{escape(block.title)}</figcaption>{body}{note}</figure>"
 
 

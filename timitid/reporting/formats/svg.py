@@ -4,7 +4,8 @@ import html
 
 import numpy as np
 
-from timitid.reporting.blocks import COLOURS, Chart, Series, printable
+from timitid.corpora.text import printable
+from timitid.reporting.blocks import COLOURS, Chart, Series
 
 WIDTH, HEIGHT = 480, 300
 LEFT, RIGHT, TOP, BOTTOM = 52, 464, 8, 256

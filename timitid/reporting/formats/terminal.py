@@ -5,27 +5,39 @@ from collections.abc import Iterator, Sequence
 import rich.box
 import rich.table
 from rich.cells import cell_len
-from rich.console import RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType
+from rich.segment import Segment
 from rich.text import Text
 
-from timitid.reporting.blocks import Block, Section, Strong, Table, printable
+from timitid.corpora.text import printable
+from timitid.reporting.blocks import Block, Section, Strong, Table
 
-GAP = 3
+
+def render(blocks: Sequence[Block], console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+    """Without the spaces that rich leaves at the ends of lines."""
+    parts = Group(*_renderables(blocks, options.max_width))
+    for line in console.render_lines(parts, options, pad=False):
+        while line and not line[-1].text.strip():
+            line.pop()
+        yield from line[:-1]
+        yield from (Segment(last.text.rstrip(), last.style) for last in line[-1:])
+        yield Segment.line()
 
 
-def render(blocks: Sequence[Block], width: int) -> Iterator[RenderableType]:
+def _renderables(blocks: Sequence[Block], width: int) -> Iterator[RenderableType]:
     for block in blocks:
         match block:
             case Section():
                 yield Text()
                 yield Text(printable(block.title), style="bold underline")
-                yield from render(block.blocks, width)
+                yield from _renderables(block.blocks, width)
             case Table():
-                yield Text()
-                yield _text(Strong(block.title))
-                yield from (_table(block, columns) for columns in _parts(block, width))
-                if block.note:
-                    yield Text(printable(block.note), style="dim")
+                gap, parts = _layout(block, width)
+                for index, columns in enumerate(parts):
+                    yield Text()
+                    yield _text(Strong(block.title + ", continued" * bool(index)))
+                    yield _table(block, columns, gap)
+                yield from (Text(printable(line), style="dim") for line in block.note.splitlines())
             case str():
                 yield _text(block)
 
@@ -34,24 +46,25 @@ def _text(text: str) -> Text:
     return Text(printable(text), style="bold" if isinstance(text, Strong) else "")
 
 
-def _parts(table: Table, width: int) -> list[list[int]]:
-    """Deal the columns of figures among as many tables as the width needs."""
-    widths = [
-        max(map(cell_len, column)) + GAP for column in zip(table.header, *table.rows, strict=True)
-    ]
+def _layout(table: Table, width: int) -> tuple[int, list[list[int]]]:
+    """The gap between columns, and the columns of as many tables as the width needs."""
+    widths = [max(map(cell_len, column)) for column in zip(table.header, *table.rows, strict=True)]
+    gap = 3 if sum(widths) + 3 * (len(widths) - 1) <= width else 2
     names = list(range(table.text_columns))
     # Long names are folded, so they need not all have their full width.
-    room = width + GAP - min(sum(widths[: table.text_columns]), 2 * width // 3)
+    room = width + gap - min(sum(widths[index] + gap for index in names), 2 * width // 3)
     parts: list[list[int]] = [[]]
     for column in range(table.text_columns, len(widths)):
-        if parts[-1] and sum(widths[index] for index in [*parts[-1], column]) > room:
+        if parts[-1] and sum(widths[index] + gap for index in [*parts[-1], column]) > room:
             parts.append([])
         parts[-1].append(column)
-    return [names + part for part in parts]
+    return gap, [names + part for part in parts]
 
 
-def _table(table: Table, columns: list[int]) -> rich.table.Table:
-    drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+def _table(table: Table, columns: list[int], gap: int) -> rich.table.Table:
+    drawn = rich.table.Table(
+        box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, gap - 1)
+    )
     for column in columns:
         is_figure = column >= table.text_columns
         drawn.add_column(

@@ -1,0 +1,52 @@
+"""`inspect`: tell what a path is, and hand it to the module that describes such things."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from timitid.errors import StoreError, TimitidError
+from timitid.inspection import runs
+from timitid.inspection.inspection import Inspection
+from timitid.store.run import INDEX, Run
+from timitid.store.scores import Scores
+
+if TYPE_CHECKING:
+    from timitid.models.trained import Trained
+
+
+def inspect(
+    source: "str | Path | Trained", *, label: str | None = None, out: str | Path | None = None
+) -> Inspection:
+    """Describe a run's folder, a scores file, or a model or its file.
+
+    With `label`, give that label's parameters. `out` is a file for their picture.
+    """
+    found = _open(Path(source).expanduser()) if isinstance(source, str | Path) else source
+    if isinstance(found, Run | Scores):
+        if label is not None:
+            raise TimitidError(f"{source} is not a model file: a run has those in models/.")
+        result = runs.of_run(found) if isinstance(found, Run) else runs.of_scores(found)
+    else:
+        from timitid.inspection import models
+
+        result = models.of_model(found) if label is None else models.of_label(found, str(label))
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _open(path: Path) -> "Run | Scores | Trained":
+    if path.is_dir():
+        return Run.load(path)
+    try:
+        return Scores.load(path)
+    except StoreError:
+        if path.resolve().parent.name == "scores":
+            raise
+    from timitid.models.trained import Trained  # which imports Numba
+
+    try:
+        return Trained.load(path)
+    except StoreError:
+        if path.name != INDEX:
+            raise
+    return Run.load(path.parent)

@@ -1,0 +1,69 @@
+"""A recording's events and segments, placed in its own time whatever frames were dropped."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from timitid.features import postprocessing
+from timitid.features.base import FrameFeatures, Shared
+from timitid.features.events import Decomposition, EventTargets
+from timitid.models.seg import Segments
+
+
+class Events(NamedTuple):
+    """The temporal decomposition of the frames that are not digital silence."""
+
+    features: EventTargets
+    positions: np.ndarray  # (frames,) each one's place among all the recording's frames
+    energies: np.ndarray  # (frames,)
+    lsfs: np.ndarray  # (frames, order)
+    decomposition: Decomposition
+
+    @property
+    def frame_times(self) -> np.ndarray:
+        return self.features.seconds(self.positions)
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.features.seconds(self.positions[self.decomposition.events])
+
+    def loudest(self, seconds: float, start: float, end: float) -> float:
+        """Where the loudest stretch of so many seconds begins, between `start` and `end`."""
+        times = self.frame_times
+        begins = np.clip(times, start, max(end - seconds, start))
+        total = np.r_[0, np.cumsum(self.energies**0.25, dtype=float)]  # so that no click decides
+        within = total[times.searchsorted(begins + seconds)] - total[times.searchsorted(begins)]
+        return float(begins[within.argmax()])
+
+
+class Intervals(NamedTuple):
+    """Segments in seconds. One that reaches across dropped frames has an interval on each side."""
+
+    start: np.ndarray
+    end: np.ndarray
+    segment: np.ndarray  # its number, from 0
+    region: np.ndarray | None
+
+
+def place(
+    segments: Segments,
+    positions: np.ndarray,
+    features: FrameFeatures,
+    samples: np.ndarray,
+    shared: Shared,
+) -> Intervals:
+    """Give each frame that was kept to the segment of its nearest vector, at `positions`."""
+    _, energies, frames = features.audible_frames(samples, shared)
+    if features.drop_silence:
+        loud = postprocessing.loud(energies, features.drop_silence)
+        frames = np.union1d(frames[loud], positions)
+    nearest = np.searchsorted((positions[:-1] + positions[1:]) / 2, frames)
+    segment = np.searchsorted(segments.ends, nearest)
+    lasts = np.flatnonzero((np.diff(segment) > 0) | (np.diff(frames) > 1))
+    firsts, lasts = np.r_[0, lasts + 1], np.r_[lasts, len(frames) - 1]
+    return Intervals(
+        features.seconds(frames[firsts] - 0.5),
+        features.seconds(frames[lasts] + 0.5),
+        segment[firsts],
+        segments.regions[segment[firsts]] if len(segments.regions) else None,
+    )
