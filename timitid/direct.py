@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from timitid.audio.decode import as_audio, read_audio, resample
+from timitid.audio.decode import Audio, as_audio, read_audio, resample
 from timitid.errors import AudioError, TimitidError
 from timitid.features import FEATURES
 from timitid.models import MODELS
@@ -21,14 +21,18 @@ Recording = str | Path | tuple[np.ndarray, float]  # a file, or samples with the
 def extract(recording: Recording, features: str = "mfcc", **settings: Any) -> np.ndarray:
     """A recording's vectors (count, dimension). It is resampled to the setting `rate`."""
     chosen = look_up(FEATURES, features, "feature set").of(settings)
+    return chosen.extract(resample(audio_of(recording), chosen.rate)).vectors
+
+
+def audio_of(recording: Recording) -> Audio:
+    """Its samples, or an error that names it."""
     if isinstance(recording, np.ndarray):
         raise TimitidError("Samples need their rate: give the pair (samples, rate).")
     try:
-        audio = as_audio(*recording) if isinstance(recording, tuple) else read_audio(recording)
+        return as_audio(*recording) if isinstance(recording, tuple) else read_audio(recording)
     except AudioError as error:
         name = "The recording" if isinstance(recording, tuple) else recording
         raise AudioError(f"{name} cannot be used: {error}.") from error
-    return chosen.extract(resample(audio, chosen.rate)).vectors
 
 
 def fit(

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from timitid.kernels.elementary import aligned, log
+from timitid.kernels.elementary import aligned
 from timitid.kernels.gaussians import density_terms, distance_terms, maximise, split_into_empty
 from timitid.kernels.jit import driver, kernel, summed_over_blocks
-from timitid.kernels.tiles import ROWS, accumulate, nearest, project, put, ratios
-from timitid.kernels.vector import LANES, item, lane_sum, load, splat, store
+from timitid.kernels.tiles import accumulate, nearest, posteriors
+from timitid.kernels.vector import LANES, item, lane_sum, load, store
 
 # How vectors are given to components.
 BY_DISTANCE, BY_DENSITY, BY_POSTERIOR = range(3)
@@ -31,17 +31,8 @@ def _block_statistics(
         tile, vectors = tiles[index], rows[index * LANES :]
         weight = load(tile, len(tile) - 1, 0)
         if rule == BY_POSTERIOR:
-            best = project(terms, tile, shares)
-            total = splat(0.0)
-            for k in range(0, len(terms), ROWS):
-                a, b, c, d = ratios(shares, k, best)
-                put(shares, k, 0, (a, b, c, d))
-                total = total + a + b + c + d
-            scale = weight / total
-            for k in range(len(terms)):
-                store(shares, k, 0, load(shares, k, 0) * scale)
+            best = posteriors(terms, tile, shares)
             accumulate(shares, vectors, sums)
-            best += log(total)
         else:
             best, winners = nearest(terms, tile)
             store(shares, 0, 0, winners)

@@ -127,7 +127,7 @@ def nearest(terms: np.ndarray, tile: np.ndarray) -> tuple[Vector, Vector]:
 
 
 @inline
-def ratios(scores: np.ndarray, row: int, best: Vector) -> tuple[Vector, ...]:
+def _ratios(scores: np.ndarray, row: int, best: Vector) -> tuple[Vector, ...]:
     """ROWS components' likelihoods as shares of the best one's, from their logs."""
     a, b = exp(load(scores, row, 0) - best), exp(load(scores, row + 1, 0) - best)
     return a, b, exp(load(scores, row + 2, 0) - best), exp(load(scores, row + 3, 0) - best)
@@ -138,8 +138,22 @@ def log_sum(scores: np.ndarray, best: Vector) -> Vector:
     """ln Σ e^scores, given the largest."""
     total = splat(0.0)
     for row in range(0, len(scores), ROWS):
-        a, b, c, d = ratios(scores, row, best)
+        a, b, c, d = _ratios(scores, row, best)
         total = total + a + b + c + d
+    return best + log(total)
+
+
+@inline
+def posteriors(terms: np.ndarray, tile: np.ndarray, shares: np.ndarray) -> Vector:
+    """Write each component's posterior, times the weight, to `shares`. Returns log likelihoods."""
+    best, total = project(terms, tile, shares), splat(0.0)
+    for row in range(0, len(terms), ROWS):
+        a, b, c, d = _ratios(shares, row, best)
+        put(shares, row, 0, (a, b, c, d))
+        total = total + a + b + c + d
+    scale = load(tile, len(tile) - 1, 0) / total
+    for row in range(len(terms)):
+        store(shares, row, 0, load(shares, row, 0) * scale)
     return best + log(total)
 
 

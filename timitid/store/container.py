@@ -92,4 +92,4 @@ def _encoded(array: np.ndarray) -> np.ndarray:
 def _decoded(data: np.ndarray) -> np.ndarray:
     if data.dtype.kind != "S":
         return data
-    return np.array([item.decode(errors="surrogateescape") for item in data], dtype=object)
+    return np.array([item.decode(errors="surrogateescape") for item in data.tolist()], dtype=object)
