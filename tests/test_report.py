@@ -213,3 +213,15 @@ def test_the_command_prints_and_writes_only_when_asked(tmp_path):
     assert sorted(tmp_path.rglob("*")) == before
     with pytest.raises(TimitidError, match="not a run's folder"):
         report(tmp_path)
+
+
+def test_an_interrupted_run_reports_what_it_has(tmp_path):
+    cells = [fake_scores(size=4), fake_scores(size=8)]
+    fake_run(tmp_path, cells)
+    (tmp_path / f"scores/{cells[1].name}.h5").unlink()
+    result = report(tmp_path)
+    assert result.results["size"].tolist() == [4]
+    assert f"{cells[1].name} it has no scores yet" in " ".join(str(result).split())
+    (tmp_path / f"scores/{cells[0].name}.h5").unlink()
+    with pytest.raises(TimitidError, match="no cell has scores"):
+        report(tmp_path)

@@ -8,10 +8,13 @@ import shutil
 import subprocess
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from fake_runs import both_papers, fake_run, fake_scores
 from markdown_it import MarkdownIt
 
+import timitid
+from timitid.corpora.reading import read_corpus
 from timitid.errors import TimitidError
 from timitid.reporting.report import Report, report
 from timitid.store.ownership import write_own
@@ -147,3 +150,28 @@ def test_a_users_files_are_never_replaced(tmp_path):
     for folder, name in ((tmp_path, "tables"), (tmp_path / "a.txt", "c")):
         with pytest.raises(TimitidError, match="Cannot write"):
             write_own(folder, {name: b""})
+
+
+def test_each_swept_number_gets_its_own_chart(tmp_path):
+    cells = [
+        fake_scores(points=points, event_rate=rate) for points in (3, 5) for rate in (7.5, 20.0)
+    ]
+    page = Report([fake_run(tmp_path, [*cells, fake_scores(model="gmm")])]).files()["report.html"]
+    charts = dict(re.findall(r'aria-label="Accuracy against (.*?)"(.*?)</svg>', page.decode()))
+    assert list(charts) == ["points", "event rate", "scoring time", "model size"]
+    assert re.findall("<title>(.*?)<", charts["event rate"]) == ["points 3", "points 5"]
+    assert all(f">{tick}</text>" in charts["event rate"] for tick in ("7.5", "20"))
+
+
+def test_awkward_labels_come_through_a_real_sweep(tmp_path):
+    timitid.write_voices(tmp_path / "voices", len(AWKWARD))
+    table = read_corpus(tmp_path / "voices").table
+    names = dict(zip(table["label"].unique(), AWKWARD, strict=True))
+    manifest = pd.DataFrame({"path": table["path"], "speaker": table["label"].map(names)})
+    result = timitid.sweep(manifest, model="vq", size=1, condition="white:0", out=tmp_path / "run")
+    assert set(result.trials["truth"]) == set(AWKWARD)
+    assert set(read_corpus(tmp_path / "run/split.csv").table["label"]) == set(AWKWARD)
+    page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
+    assert set(AWKWARD) <= set(map(html.unescape, re.findall("<td[^>]*>([^<]*)</td>", page)))
+    listed = str(timitid.inspect(next(tmp_path.glob("run/models/*.h5"))))
+    assert set(AWKWARD) <= set(listed.split())

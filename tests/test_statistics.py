@@ -137,3 +137,13 @@ def test_holms_correction():
     p_values = np.array([0.01, 0.04, 0.03, 0.005])
     assert uncertainty.holm(p_values, 4) == pytest.approx([0.03, 0.06, 0.06, 0.02])
     assert uncertainty.holm(p_values, 30) == pytest.approx([0.29, 1, 0.84, 0.15])
+
+
+@pytest.mark.parametrize("scale", [1e-38, 1e-6, 1, 1e30])
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_counting_in_bins_equals_comparing_every_score(scale, offset):
+    random = np.random.default_rng(0)
+    scores = (offset + scale * random.standard_cauchy(3000).round(2)).astype(np.float32)
+    levels = np.unique(scores[:40])
+    expected = [[np.sum(scores < level), np.sum(scores <= level)] for level in levels]
+    assert metrics._under_sparse(levels, scores).tolist() == expected

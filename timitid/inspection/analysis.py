@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from timitid.audio.decode import Audio, as_audio, read_audio, resample
+from timitid.audio.decode import Audio, resample
 from timitid.corpora.text import counted, printable
-from timitid.direct import Recording
+from timitid.direct import Recording, audio_of
 from timitid.errors import AudioError, TimitidError
 from timitid.features.base import Extracted, Features, FrameFeatures, Shared
 from timitid.features.events import EventTargets
@@ -188,16 +188,6 @@ def analyze(
     if out is not None:
         analysis.save(out)
     return analysis
-
-
-def audio_of(recording: Recording) -> Audio:
-    if isinstance(recording, np.ndarray):
-        raise TimitidError("Samples need their rate: give the pair (samples, rate).")
-    try:
-        return as_audio(*recording) if isinstance(recording, tuple) else read_audio(recording)
-    except AudioError as error:
-        name = "The recording" if isinstance(recording, tuple) else recording
-        raise AudioError(f"{name} cannot be used: {error}.") from error
 
 
 def _has_regions(trained: Trained) -> bool:

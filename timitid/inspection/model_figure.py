@@ -22,7 +22,7 @@ MOST_NUMBERED = 10  # regions whose transition probabilities are written out
 def draw(trained: Trained, label: str, title: str) -> Figure:
     own, names = trained.of_label(label), records.leading_axes(trained)
     arrays, curves = records.parameters(own), records.curves(own)
-    figure = Figure(figsize=(11, 7 if names else 0.5 + 2.5 * len(arrays)))
+    figure = Figure(figsize=(11, 7 if names else 0.5 + 2.5 * len(arrays)), layout="constrained")
     figure.suptitle(figures.drawable(title), fontweight="bold")
     if not names:
         if not arrays:

@@ -29,7 +29,8 @@ def draw(
     heights = {"whole": 0.5, "wave": 1.2, "segments": 0.35, "lsfs": 1.5, "phi": 1, "targets": 2.2}
     if seconds == duration:
         del heights["whole"]
-    figure = Figure(figsize=(max(11, 2.2 * seconds), sum(heights.values()) + 2.6))
+    size = max(11, 2.2 * seconds), sum(heights.values()) + 2.6
+    figure = Figure(figsize=size, layout="constrained")
     figure.suptitle(figures.drawable(name), fontweight="bold")
     rows = figure.subplots(len(heights), height_ratios=list(heights.values()))
     panels = dict(zip(heights, rows, strict=True))

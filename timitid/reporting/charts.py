@@ -13,33 +13,49 @@ from timitid.reporting.metrics import Tradeoff
 
 DET_PERCENTS = (0.1, 0.5, 2, 5, 10, 20, 40, 60)
 DET_POINTS = 120
+MOST_TICKS = 13
 
 Curves = dict[str, list[Cell]]
 
 
 def charts(grid: Grid, comparison: Comparison) -> list[Chart]:
-    """A curve joins the cells that differ only in size."""
-    names = [name for name in grids.varying(comparison.cells, grid.axes) if name != "size"]
-    curves = {
-        grids.describe(cells[0], names or ["model"]): sorted(cells, key=_size)
-        for cells in grids.group_by(comparison.cells, names).values()
-    }
-    note = ""
-    if len(curves) > len(COLOURS):
-        note = f"The best {len(COLOURS)} of {len(curves)} curves. "
-        ranked = sorted(curves, key=lambda name: -_best(curves[name])["correct"])
-        curves = {name: curves[name] for name in ranked[: len(COLOURS)]}
+    """Accuracy against each number that was swept, then against costs, along the first of them."""
+    cells = comparison.cells
+    axes = grids.varying(cells, grid.axes)
+    numbers = [name for name in axes if all(_is_number(c.settings.get(name, 0)) for c in cells)]
+    numbers = sorted(numbers, key=lambda name: name != "size") or ["size"]
+    against = [
+        _against_setting(name, *_curves([c for c in cells if name in c.settings], axes, name))
+        for name in numbers
+    ]
+    curves, note = _curves(cells, axes, numbers[0])
     found = [
-        _against_size(curves, f"{note}Bars are 95% intervals."),
+        *against,
         _against_cost(curves, "scoring time", "CPU time for a trial (ms)", _milliseconds, note),
         _against_cost(curves, "model size", "Parameters for a label", _parameters, note),
-        _detection(curves, f"{note}Each at its most accurate size."),
+        _detection(curves, axes, note),
     ]
     return [chart for chart in found if chart.series]
 
 
-def _size(cell: Cell) -> int:
-    return cell.settings["size"]
+def _is_number(value: object) -> bool:
+    return type(value) in (int, float)
+
+
+def _curves(cells: Sequence[Cell], axes: Sequence[str], along: str) -> tuple[Curves, str]:
+    """The cells that differ only `along` one setting, and a note if they are too many to draw."""
+    names = [name for name in grids.varying(cells, axes) if name != along]
+    curves = {
+        grids.describe(members[0], names or ["model"]): members
+        for members in grids.group_by(cells, names).values()
+    }
+    for members in curves.values():
+        members.sort(key=lambda cell: cell.settings.get(along, 0))
+    if len(curves) <= len(COLOURS):
+        return curves, ""
+    kept = sorted(curves, key=lambda name: -_best(curves[name])["correct"])[: len(COLOURS)]
+    note = f"The best {len(kept)} of {len(curves)} curves."
+    return {name: curves[name] for name in curves if name in kept}, note
 
 
 def _milliseconds(cell: Cell) -> float:
@@ -58,23 +74,28 @@ def _values(cells: Sequence[Cell], *figures: str) -> np.ndarray:
     return np.array([[cell[figure] for figure in figures] for cell in cells])
 
 
-def _against_size(curves: Curves, note: str) -> Chart:
+def _against_setting(setting: str, curves: Curves, note: str) -> Chart:
+    """The values are evenly spaced, which for the usual sizes is a logarithmic scale."""
     everyone = [cell for cells in curves.values() for cell in cells]
-    ticks = {np.log2(_size(cell)): str(_size(cell)) for cell in everyone}
-    x = Axis("Size", (min(ticks) - 0.5, max(ticks) + 0.5), ticks)
+    values = sorted({cell.settings[setting] for cell in everyone})
+    ticks = {float(place): f"{value:g}" for place, value in enumerate(values)}
+    ticks = dict(list(ticks.items())[:: 1 + len(ticks) // MOST_TICKS])
+    x = Axis(grids.heading(setting), (-0.5, len(values) - 0.5), ticks)
     # Side by side, so that the bars do not hide each other.
-    shifts = (np.arange(len(curves)) - (len(curves) - 1) / 2) * 0.016 * np.ptp(x.limits)
+    step = 0.016 * len(values) if len(values) > 1 else 0.1
+    shifts = (np.arange(len(curves)) - (len(curves) - 1) / 2) * min(step, 0.1)
     series = [
         Series(
             name,
-            np.log2([_size(cell) for cell in cells]) + shift,
+            np.searchsorted(values, [cell.settings[setting] for cell in cells]) + shift,
             _values(cells, "accuracy")[:, 0],
             bars=_values(cells, "low", "high"),
         )
         for shift, (name, cells) in zip(shifts, curves.items(), strict=True)
     ]
     y = _accuracy_axis(_values(everyone, "low", "high"))
-    return Chart("Accuracy against size", x, y, series, note)
+    title = f"Accuracy against {x.label.lower()}"
+    return Chart(title, x, y, series, f"Bars are 95% intervals. {note}".strip())
 
 
 def _against_cost(
@@ -86,19 +107,21 @@ def _against_cost(
     ]
     x = _logarithmic_axis(label, np.concatenate([line.x for line in series]))
     y = _accuracy_axis(np.concatenate([line.y for line in series]))
-    return Chart(f"Accuracy against {what}", x, y, series, note.strip())
+    return Chart(f"Accuracy against {what}", x, y, series, note)
 
 
-def _detection(curves: Curves, note: str) -> Chart:
+def _detection(curves: Curves, axes: Sequence[str], note: str) -> Chart:
     """The DET plot: both error rates as normal deviates."""
     ticks = {NormalDist().inv_cdf(percent / 100): f"{percent:g}" for percent in DET_PERCENTS}
     limits = min(ticks) - 0.2, max(ticks) + 0.1
     series = [
-        Series(f"{name}, size {_size(best)}", *_deviates(best.tradeoff, limits), markers=False)
-        for name, best in ((name, _best(cells)) for name, cells in curves.items())
+        Series(grids.describe(best, axes or ["model"]), *_deviates(best.tradeoff, limits), False)
+        for best in map(_best, curves.values())
         if best.tradeoff
     ]
     x, y = (Axis(label, limits, ticks) for label in ("False alarms (%)", "Misses (%)"))
+    if any(len(cells) > 1 for cells in curves.values()):
+        note = f"The most accurate cell of each curve. {note}".strip()
     return Chart("Detection error trade-off", x, y, series, note)
 
 

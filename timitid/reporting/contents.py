@@ -79,7 +79,8 @@ def _details(grid: Grid) -> list[Block]:
     blocks: list[Block] = []
     for comparison in grid.comparisons:
         drawn = charts(grid, comparison)
-        blocks += [Section(comparison.name, drawn, folded=True)] if comparison.name else drawn
+        folded = comparison is not grid.comparisons[0]
+        blocks += [Section(comparison.name, drawn, folded)] if comparison.name else drawn
     blocks += tables.detail_tables(grid)
     for comparison in grid.comparisons:
         best = grids.describe(comparison.best, grid.axes or ["model"])

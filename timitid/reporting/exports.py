@@ -9,7 +9,7 @@ from timitid.reporting.blocks import Block, Chart, Confusions, Table, flatten
 from timitid.reporting.formats import figures, latex
 
 
-def exports(blocks: Sequence[Block], warning: str) -> dict[str, bytes]:
+def exports(title: str, blocks: Sequence[Block], warning: str) -> dict[str, bytes]:
     """Return each file's name and content. Every one carries the `warning`, if there is one."""
     files = {}
     taken: Counter[str] = Counter()
@@ -20,9 +20,10 @@ def exports(blocks: Sequence[Block], warning: str) -> dict[str, bytes]:
         taken[name] += 1
         name += f"--{taken[name]}" if taken[name] > 1 else ""
         block = replace(block, note=f"{block.note} {warning}".strip())
+        subject = f"{title}. {within}"
         if isinstance(block, Table):
-            files[f"tables/{name}.tex"] = latex.render(block, within).encode()
+            files[f"tables/{name}.tex"] = latex.render(block, subject).encode()
             continue
-        figure = figures.draw(block, within)
+        figure = figures.draw(block, subject)
         files |= {f"figures/{name}.{kind}": figures.image(figure, kind) for kind in ("pdf", "svg")}
     return files

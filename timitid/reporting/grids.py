@@ -136,3 +136,7 @@ def describe(cell: Cell, names: Iterable[str]) -> str:
     bare = ("run", "condition", "model", "features")
     values = ((name.replace("_", " "), shown(cell, name)) for name in names)
     return ", ".join(text if name in bare else f"{name} {text}" for name, text in values if text)
+
+
+def heading(setting: str) -> str:
+    return setting.replace("_", " ").capitalize()

@@ -11,6 +11,8 @@ import numpy as np
 TARGET_PRIOR = 0.01
 # The spread of fewer scores is too noisy to divide by.
 FEWEST_LABELS_TO_SCALE = 10
+_BINS_FOR_A_LEVEL = 32
+_BLOCK = 1 << 19  # scores, so that temporaries stay small
 
 
 class Decisions(NamedTuple):
@@ -63,9 +65,9 @@ def balanced_accuracy(truth: np.ndarray, correct: np.ndarray) -> float:
 def standardise(matrix: np.ndarray) -> np.ndarray:
     """Put each trial's scores relative to its other labels' (test normalisation)."""
     scored = np.isfinite(matrix)
-    count = np.maximum(scored.sum(axis=1), 1)
+    count = np.maximum(scored.sum(axis=1, dtype=np.int32), 1).astype(matrix.dtype)
     relative = np.where(scored, matrix, 0)
-    relative -= (relative.sum(axis=1, dtype=float) / count)[:, None]
+    relative -= (relative.sum(axis=1, dtype=float) / count).astype(matrix.dtype)[:, None]
     relative *= scored
     if matrix.shape[1] >= FEWEST_LABELS_TO_SCALE:
         spread = np.sqrt(np.einsum("tl,tl->t", relative, relative) / count)
@@ -82,17 +84,40 @@ def tradeoff(matrix: np.ndarray, truth: np.ndarray) -> Tradeoff | None:
     """
     true_claims = np.flatnonzero(truth >= 0), truth[truth >= 0]
     is_false = np.isfinite(matrix)
-    targets = np.sort(np.where(is_false[true_claims], matrix[true_claims], -np.inf))
+    targets = np.where(is_false[true_claims], matrix[true_claims], -np.inf)
     is_false[true_claims] = False
     impostors = matrix[is_false]
     if not len(targets) or not len(impostors):
         return None
-    impostors.sort()
     # The curve turns only at a target's score: just below it, and just above.
     levels = np.unique(targets[targets > -np.inf])
-    missed, rejected = (
-        np.column_stack([scores.searchsorted(levels), scores.searchsorted(levels, "right")]).ravel()
-        / len(scores)
-        for scores in (targets, impostors)
+    blocks = np.array_split(impostors, 1 + len(impostors) // _BLOCK)
+    missed = _under(levels, targets)
+    rejected = np.sum([_under_sparse(levels, block) for block in blocks], axis=0)
+    return Tradeoff(
+        np.r_[np.mean(targets == -np.inf), missed.ravel() / len(targets), 1],
+        1 - np.r_[0, rejected.ravel() / len(impostors), 1],
     )
-    return Tradeoff(np.r_[np.mean(targets == -np.inf), missed, 1], 1 - np.r_[0, rejected, 1])
+
+
+def _under(levels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """(levels, 2): how many scores are below each level, and how many are not above it."""
+    scores = np.sort(scores)
+    return np.column_stack([scores.searchsorted(levels), scores.searchsorted(levels, "right")])
+
+
+def _under_sparse(levels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The same for millions of scores: sort those that share a bin with a level, count the rest."""
+    if len(levels) < 2:
+        return _under(levels, scores)
+    count = _BINS_FOR_A_LEVEL * len(levels)
+    width = max(float(levels[-1] - levels[0]) / count, 1e-30)
+    least = levels[0] - 2 * width
+
+    def bins(values: np.ndarray) -> np.ndarray:
+        return ((values.clip(least, levels[-1]) - least) / width).astype(np.intp)
+
+    own, theirs = bins(levels), bins(scores)
+    shared = np.bincount(own).astype(bool)
+    apart = np.bincount(theirs, minlength=len(shared)) * ~shared
+    return apart.cumsum()[own, None] + _under(levels, scores[shared[theirs]])

@@ -63,5 +63,5 @@ def _labels(tried: Counter[str], wrong: Counter[str]) -> Table:
         [label, f"{right:,} / {tried[label]:,}", f"{100 * right / tried[label]:.1f}"]
         for label, right in ((label, tried[label] - wrong[label]) for label in worst)
     ]
-    note = f"The worst labels. {len(tried) - len(wrong):,} of {len(tried):,} had no error."
+    note = f"The worst first. {len(tried) - len(wrong):,} of {len(tried):,} labels had no error."
     return Table("Accuracy by label", ["Label", "Right", "Accuracy (%)"], rows, note=note)

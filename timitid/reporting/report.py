@@ -36,7 +36,7 @@ class Report(View):
             for scores in run.scores()
         ]
         if not self._cells:
-            raise TimitidError("There is nothing to report: no cell was trained.")
+            raise TimitidError("There is nothing to report: no cell has scores yet.")
         self._grids = grids.arrange(self._cells)
         self.title = contents.title(self.runs)
         self._keys = ["run", "cell"] if len(self.runs) > 1 else ["cell"]
@@ -61,13 +61,11 @@ class Report(View):
         keys = pd.DataFrame([_row(cell, LEADING + self._keys[:-1]) for cell in cells])
         if contents.warning(self.runs):
             keys["synthetic"] = [cell.run.synthetic for cell in cells]
-        keys = keys.loc[keys.index.repeat([cell["trials"] for cell in cells])].reset_index(
-            drop=True
-        )
+        keys = keys.loc[keys.index.repeat([cell["trials"] for cell in cells])]
         columns = {
             name: np.concatenate([cell.trials[name] for cell in cells]) for name in cells[0].trials
         }
-        return keys.assign(**columns).astype({"rank": "Int64"})
+        return keys.reset_index(drop=True).assign(**columns).astype({"rank": "Int64"})
 
     @cached_property
     def labels(self) -> "pd.DataFrame":
@@ -93,7 +91,7 @@ class Report(View):
 
         files = self.files()
         files["labels.csv"] = csv_text(self.labels).encode(errors="backslashreplace")
-        files |= exports(self._document(), contents.warning(self.runs))
+        files |= exports(self.title, self._document(), contents.warning(self.runs))
         write_own(Path(folder), files)
 
     def _summary(self) -> list[Block]:

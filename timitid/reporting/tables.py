@@ -60,7 +60,7 @@ def verdict(grid: Grid, comparison: Comparison) -> str:
     name = grids.describe(best, grids.varying(comparison.cells, grid.axes))
     lead = ("Best" if name else "Result") + (comparison.name and f" ({comparison.name})")
     return (
-        f"{lead}: {name and f'{name}, '}{best['correct']:,} / {best['trials']:,} right "
+        f"{lead}: {name and f'{name}, with '}{best['correct']:,} / {best['trials']:,} right "
         f"(95% interval {_interval(best)}%)."
     )
 
@@ -117,8 +117,8 @@ def detail_tables(grid: Grid) -> list[Table]:
     costs = {
         "Dimension": _figure("dimension"),
         "Parameters": _figure("parameters"),
-        "Training (s)": _figure("train_seconds", "{:,.2f}"),
-        "Scoring (s)": _figure("score_seconds", "{:,.2f}"),
+        "Training (s)": _figure("train_seconds", "{:,.3f}"),
+        "Scoring (s)": _figure("score_seconds", "{:,.3f}"),
     }
     complete = all(cell.tradeoff for cell in grid.cells)
     blanks = "" if complete else "Blanks need scores that were not computed, as under a beam."
@@ -142,7 +142,9 @@ def _listing(
         [*(grids.shown(cell, name) for name in names), *(show(cell) for show in columns.values())]
         for cell in cells
     ]
-    return Table(title, [*map(_heading, names), *map(str.strip, columns)], rows, len(names), note)
+    return Table(
+        title, [*map(grids.heading, names), *map(str.strip, columns)], rows, len(names), note
+    )
 
 
 def _pivot(
@@ -167,12 +169,8 @@ def _pivot(
             found = {grids.shown(cell, across): entries(cell) for cell in members}
             rows.append([*key, *(text for (name,) in columns for text in found.get(name, blank))])
     heads = (grids.describe(members[0], [across]) for members in columns.values())
-    header = [*map(_heading, down), *(text for head in heads for text in [head, *beside])]
+    header = [*map(grids.heading, down), *(text for head in heads for text in [head, *beside])]
     return Table(title, header, rows, len(down), note)
-
-
-def _heading(setting: str) -> str:
-    return setting.replace("_", " ").capitalize()
 
 
 def _conditions(grid: Grid) -> str:
@@ -194,7 +192,7 @@ def _conditions(grid: Grid) -> str:
         f"{span(cell['labels'] for cell in cells)} labels",
         f"{span(cell['trials'] for cell in cells)} {kind}trials",
     ]
-    errors = f" ({span(c['unusable'] for c in cells)} unusable, counted as errors)"
+    errors = f" ({span(c['unusable'] for c in cells)} unusable, counted as wrong)"
     return f"{', '.join(filter(None, parts))}{errors if unusable else ''}."
 
 

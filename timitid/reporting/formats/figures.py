@@ -1,6 +1,7 @@
 """Charts as matplotlib figures. Nothing here touches pyplot or leaves a setting changed."""
 
 import io
+import math
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +20,6 @@ STYLE = {
     "text.parse_math": False,  # a label may hold dollar signs
     "font.size": 9,
     "axes.titlesize": 10,
-    "figure.constrained_layout.use": True,
     "grid.color": "0.9",
     "savefig.dpi": 150,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
@@ -55,19 +55,25 @@ def image(figure: Figure, kind: str) -> bytes:
 
 @style()
 def draw(block: Chart | Confusions, subject: str) -> Figure:
-    figure = Figure(figsize=(5, 3.8) if isinstance(block, Chart) else (5.5, 5.5))
-    axes = figure.subplots()
-    axes.set_title(drawable(block.title))
-    footnote = textwrap.fill(drawable(f"{subject}. {block.note}"), 90)
-    figure.supxlabel(footnote, fontsize=7, color="0.3")
+    footnote = textwrap.wrap(drawable(f"{subject}. {block.note}"), 90)
     if isinstance(block, Chart):
-        _chart(axes, block)
+        figure = _chart(block, len(footnote))
     else:
-        _confusions(axes, block)
+        figure = Figure(figsize=(5.5, 5.5), layout="constrained")
+        _confusions(figure.subplots(), block)
+    figure.axes[0].set_title(drawable(block.title))
+    figure.supxlabel("\n".join(footnote), fontsize=7, color="0.3")
     return figure
 
 
-def _chart(axes: Axes, chart: Chart) -> None:
+def _chart(chart: Chart, footnote_lines: int) -> Figure:
+    """The legend stands below, where it hides nothing. Automatic layout would double the time."""
+    names = [textwrap.fill(drawable(series.name), 72) for series in chart.series]
+    columns = min(max(72 // (max(map(len, names)) + 8), 1), 4)
+    rows = math.ceil(len(names) / columns) + "".join(names).count("\n")
+    below = 0.65 + 0.18 * rows + 0.12 * footnote_lines  # inches
+    figure = Figure(figsize=(5, height := below + 3.1))
+    axes = figure.add_axes((0.12, below / height, 0.85, 2.8 / height))
     lines = []
     for index, series in enumerate(chart.series):
         colour = COLOURS[index]
@@ -80,7 +86,9 @@ def _chart(axes: Axes, chart: Chart) -> None:
         drawn.set_label_text(axis.label)
     axes.set(xlim=chart.x.limits, ylim=chart.y.limits, axisbelow=True)
     axes.grid()
-    axes.legend(lines, [drawable(series.name) for series in chart.series], fontsize=8)
+    place = {"bbox_to_anchor": (0.46, -0.15), "ncols": columns}
+    axes.legend(lines, names, loc="upper center", fontsize=8, frameon=False, **place)
+    return figure
 
 
 def _confusions(axes: Axes, block: Confusions) -> None:

@@ -1,4 +1,4 @@
-"""A table as a LaTeX float that needs only the booktabs package."""
+"""A table as a LaTeX float that needs booktabs. With graphicx, a wide one shrinks to fit."""
 
 import re
 from collections.abc import Sequence
@@ -36,14 +36,16 @@ def render(table: Table, subject: str) -> str:
         lines = [
             r"\begin{table}",
             r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{_text(caption.strip())}}}",
+            rf"\caption{{{_text(caption.strip())}}}\smallskip",
+            r"\providecommand{\resizebox}[3]{#3}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{'l' * table.text_columns}{'r' * figures}}}",
             r"\toprule",
             _row(table.header, len(table.header)),
             r"\midrule",
             *(_row(row, table.text_columns) for row in table.rows[first : first + ROWS_TO_A_FLOAT]),
             r"\bottomrule",
-            r"\end{tabular}",
+            r"\end{tabular}}",
             r"\end{table}",
         ]
         floats.append("\n".join(lines) + "\n")
