@@ -121,7 +121,7 @@ def test_an_unknown_model_goes_by_its_shapes_and_keeps_its_audio():
     whole, one = inspect(trained), inspect(trained, label="007")
     assert ["shared/audio", "3", "int16"] in words(whole)
     assert "31337" not in f"{whole}{whole.json()}{one}{one.json()}".replace(",", "")
-    assert "The first 256 of 300 rows." in str(one)
+    assert "The first 32 of 300 rows." in str(one)
     assert json.loads(one.json())["parameters"]["threshold"] is None
     assert "cube (2, 3, 4)" in [axes.get_title() for axes in one.figure().axes]
 
@@ -147,7 +147,7 @@ def test_mistakes_are_named(tmp_path):
         (tmp_path / "run", {"label": "a"}, "not a model file"),
         (trained, {"label": "07"}, "did you mean 007"),
         (trained, {"out": tmp_path / "a.png"}, "name the label"),
-        (trained, {"label": "007", "out": tmp_path / "a.doc"}, "not a picture format"),
+        (trained, {"label": "007", "out": tmp_path / "a.doc"}, "must end in"),
         (trained, {"label": "007", "out": tmp_path / "mine.png"}, "not written by timitid"),
     ]:
         with pytest.raises(TimitidError, match=message):

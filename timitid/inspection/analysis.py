@@ -163,14 +163,14 @@ def analyze(
     if trained is not None and label is not None and by_model:
         features: Any = trained.features
         segments = trained.segment(vectors, label)
-        method = f"by the {trained.model.name} model of {whose} (eq. 14)"
+        method = f"by eq. 14 and the {trained.model.name} model of {whose}"
     else:
         features = Mfcc.picking({"rate": min(SEGMENT_RATE, audio.rate), **settings})
         vectors, positions, _ = extract(features)
         segments = Seg.picking(settings).segment(Speech.of(vectors))
         method = "of least distortion (eq. 3)"
         if trained is not None:
-            method += f"; the {trained.model.name} model of {whose} has no regions"
+            method += f": there are no regions in the {trained.model.name} model of {whose}"
     intervals = place(segments, positions, features, *at_rate(features.rate))
 
     arrays = {

@@ -42,7 +42,9 @@ class Inspection(View):
         from timitid.reporting.formats import figures  # matplotlib is slow to import
 
         path = Path(path).expanduser()
-        write_own(path.parent, {path.name: figures.image(self.figure(), path.suffix[1:].lower())})
+        if (kind := path.suffix[1:].lower()) not in figures.METADATA:
+            raise TimitidError(f"A picture's name must end in .png, .pdf or .svg: {path} does not.")
+        write_own(path.parent, {path.name: figures.image(self.figure(), kind)})
 
     def _summary(self) -> list[Block]:
         return self._blocks

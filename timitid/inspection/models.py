@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 256
 MOST_COLUMNS = 64
+MOST_UNNAMED_ROWS = 32  # of an array whose meaning is not known
+_AXIS_NOTE = "The first axis runs over the labels, except in shared/ arrays."
 
 
 def of_model(trained: Trained) -> Inspection:
@@ -48,9 +50,6 @@ def of_model(trained: Trained) -> Inspection:
         Table("Labels", ["Label", "Utterances", "Vectors"], rows, note=_cut(len(labels))),
     ]
     return Inspection(f"{_name(trained)}: {counted(len(labels), 'label')}", facts, blocks)
-
-
-_AXIS_NOTE = "The first axis runs over the labels, except in shared/ arrays."
 
 
 def of_label(trained: Trained, label: str) -> Inspection:
@@ -132,15 +131,16 @@ def _array_table(name: str, array: np.ndarray, axes: tuple[str, ...]) -> Table:
         across = [f"To {region}" for region in across]
     largest = float(np.abs(array[np.isfinite(array)]).max(initial=0)) or 1
     decimals = max(3 - math.floor(math.log10(largest)), 0) if array.dtype.kind == "f" else 0
+    most = MOST_ROWS if axes else MOST_UNNAMED_ROWS
     rows = [
         [*map(str, index), *(f"{x:.{decimals}f}" for x in matrix[index][:MOST_COLUMNS].tolist())]
-        for index in islice(np.ndindex(matrix.shape[:-1]), MOST_ROWS)
+        for index in islice(np.ndindex(matrix.shape[:-1]), most)
     ]
-    note = _cut(math.prod(matrix.shape[:-1]), len(across))
+    note = _cut(math.prod(matrix.shape[:-1]), len(across), most)
     return Table(title, [*down, *across[:MOST_COLUMNS]], rows, len(down), note)
 
 
-def _cut(rows: int, columns: int = 0) -> str:
-    sizes = ("rows", MOST_ROWS, rows), ("columns", MOST_COLUMNS, columns)
+def _cut(rows: int, columns: int = 0, most_rows: int = MOST_ROWS) -> str:
+    sizes = ("rows", most_rows, rows), ("columns", MOST_COLUMNS, columns)
     parts = [f"{most} of {count:,} {what}" for what, most, count in sizes if count > most]
     return f"The first {' and '.join(parts)}. The JSON has them all." if parts else ""

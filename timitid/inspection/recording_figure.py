@@ -19,6 +19,15 @@ Span = tuple[float, float]
 CLOSE_UP = 100  # frames, as in figure 4
 COLUMNS = 2000  # of a waveform's outline
 HIGHLIGHT = "#f0e44255"
+# Each panel's height and the space below it, in inches. Automatic layout would double the time.
+PANELS = {
+    "whole": (0.5, 0.55),
+    "wave": (1.3, 0.1),
+    "segments": (0.35, 0.35),
+    "lsfs": (1.6, 0.35),
+    "phi": (1.05, 0.55),
+    "targets": (2.3, 0.55),
+}
 
 
 @figures.style()
@@ -26,14 +35,8 @@ def draw(
     name: str, method: str, audio: Audio, events: Events, intervals: Intervals, span: Span
 ) -> Figure:
     duration, seconds = len(audio.samples) / audio.rate, span[1] - span[0]
-    heights = {"whole": 0.5, "wave": 1.2, "segments": 0.35, "lsfs": 1.5, "phi": 1, "targets": 2.2}
-    if seconds == duration:
-        del heights["whole"]
-    size = max(11, 2.2 * seconds), sum(heights.values()) + 2.6
-    figure = Figure(figsize=size, layout="constrained")
+    figure, panels = _layout(max(11, 2.2 * seconds), list(PANELS)[seconds == duration :])
     figure.suptitle(figures.drawable(name), fontweight="bold")
-    rows = figure.subplots(len(heights), height_ratios=list(heights.values()))
-    panels = dict(zip(heights, rows, strict=True))
 
     if "whole" in panels:
         _waveform(panels["whole"], audio, (0, duration))
@@ -52,9 +55,19 @@ def draw(
     begin = events.loudest(length, *span)
     panels["phi"].axvspan(begin, begin + length, color=HIGHLIGHT, lw=0, zorder=0)
     _waterfall(panels["targets"], events, (begin, begin + length))
-    for panel in rows:
+    for panel in panels.values():
         panel.ticklabel_format(axis="x", useOffset=False)
     return figure
+
+
+def _layout(width: float, names: list[str]) -> tuple[Figure, dict[str, Axes]]:
+    edges = 0.65 + np.cumsum([0, *(sum(PANELS[name]) for name in names)])
+    figure, panels = Figure(figsize=(width, height := edges[-1])), {}
+    for name, top in zip(names, edges, strict=False):
+        tall = PANELS[name][0]
+        box = 0.8 / width, 1 - (top + tall) / height, 1 - 1.1 / width, tall / height
+        panels[name] = figure.add_axes(box)
+    return figure, panels
 
 
 def _within(times: np.ndarray, span: Span) -> slice:

@@ -19,10 +19,12 @@ NAMES = {
     "shmm1": "SHMM1",
     "vq": "VQ",
     "gmm": "GMM",
+    "voiceprint": "Voiceprint",
     "mfcc": "MFCC",
     "event-targets": "Event targets",
     "event-lsf": "Event LSFs",
     "lsf": "LSF",
+    "waveform": "Waveform",
 }
 
 
