@@ -16,6 +16,9 @@ from .inspection.inspection import Inspection as Inspection
 from .inspection.opening import inspect as inspect
 from .models import MODELS as MODELS
 from .models.trained import Trained as Trained
+from .recognition.identifying import identify as identify
+from .recognition.training import enroll as enroll
+from .recognition.training import train as train
 from .reporting.report import Report as Report
 from .reporting.report import report as report
 

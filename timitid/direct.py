@@ -9,7 +9,9 @@ import numpy as np
 from timitid.audio.decode import Audio, as_audio, read_audio, resample
 from timitid.errors import AudioError, TimitidError
 from timitid.features import FEATURES
+from timitid.features.base import Features
 from timitid.models import MODELS
+from timitid.models.base import Model
 from timitid.models.speech import Speech, Utterances
 from timitid.models.trained import Trained
 from timitid.parallel import threads
@@ -48,10 +50,7 @@ def fit(
     `features`, and its settings among `settings`, say how the vectors were extracted. They matter
     only if the model is later given audio.
     """
-    model_kind = look_up(MODELS, model, "model")
-    features_kind = look_up(FEATURES, model_kind.needs or features, "feature set")
-    for name in settings:
-        check_known(name, model_kind.names() + features_kind.names(), f"setting of {model}")
+    chosen = configured(model, features, settings, {})
     if not isinstance(vectors, Mapping) or not vectors:
         raise TimitidError("Give a dictionary from each label to its utterances.")
     speeches: dict[str, Speech] = {}
@@ -59,4 +58,16 @@ def fit(
         dimension = next((speech.vectors.shape[1] for speech in speeches.values()), None)
         speeches[str(label)] = Speech.of(utterances, dimension)
     with threads(jobs):
-        return Trained.fit(model_kind.picking(settings), features_kind.picking(settings), speeches)
+        return Trained.fit(*chosen, speeches)
+
+
+def configured(
+    model: str, features: str, settings: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> tuple[Model, Features]:
+    """A model and its feature set by name. Each of `settings` must belong to one of them."""
+    model_kind = look_up(MODELS, model, "model")
+    features_kind = look_up(FEATURES, model_kind.needs or features, "feature set")
+    for name in settings:
+        check_known(name, model_kind.names() + features_kind.names(), f"setting of {model}")
+    values = {**defaults, **settings}
+    return model_kind.picking(values), features_kind.picking(values)

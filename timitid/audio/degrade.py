@@ -1,18 +1,19 @@
 """Worse versions of a recording: named test conditions, and random copies to train on."""
 
 import math
+import zlib
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
 from timitid.audio.decode import read_audio, resample
 from timitid.errors import AudioError, TimitidError
 
-TELEPHONE_BAND = (300.0, 3400.0)
+TELEPHONE_BAND, TELEPHONE_RATE = (300.0, 3400.0), 8000
 # Each condition that takes a number: what the number is, and its limits.
 AMOUNTS = {
     "white": ("the SNR in dB", -100, 200),
@@ -41,18 +42,33 @@ class Condition:
             case "white", float(snr):
                 return _mixed(samples, random.standard_normal(len(samples), np.float32), snr)
             case "noise", float(snr):
-                noise = _noise(self.files[0], rate)
-                start = random.integers(len(noise))
-                return _mixed(samples, noise[(start + np.arange(len(samples))) % len(noise)], snr)
+                noise = _stretch(_noise(self.files[0], rate), len(samples), random)
+                return _mixed(samples, noise, snr)
             case "tempo", float(tempo):
                 return _retimed(samples, rate, tempo)
             case "first", float(seconds):
                 return samples[: round(seconds * rate)]
             case "telephone", _:
+                from scipy import fft
+
                 size = fft.next_fast_len(len(samples) + rate // 10, real=True)
                 gain = _band_pass(fft.rfftfreq(size, 1 / rate), *TELEPHONE_BAND)
                 return fft.irfft(fft.rfft(samples, size) * gain, size)[: len(samples)]
         return samples
+
+
+class Noise(NamedTuple):
+    """A kind of training copy: made noise, whose level and colour are drawn from these ranges."""
+
+    snrs: tuple[float, float]  # dB
+    slopes: tuple[float, float]  # the power goes as frequency^slope: 0 is white, -1 is pink
+
+    def added_to(self, samples: np.ndarray, rate: int) -> np.ndarray:
+        """The samples choose the noise, so a copy does not depend on what else is trained on."""
+        seed = zlib.crc32(samples[::64].tobytes(), zlib.crc32(repr(self).encode()))
+        random = np.random.default_rng(seed)
+        noise = _coloured(round(4 * random.uniform(*self.slopes)) / 4, rate)
+        return _mixed(samples, _stretch(noise, len(samples), random), random.uniform(*self.snrs))
 
 
 def parse_condition(text: str) -> Condition:
@@ -90,6 +106,21 @@ def _mixed(samples: np.ndarray, noise: np.ndarray, snr: float) -> np.ndarray:
     if not noise_power:
         return samples
     return samples + noise * math.sqrt(signal_power / noise_power / 10 ** (snr / 10))
+
+
+def _stretch(noise: np.ndarray, length: int, random: np.random.Generator) -> np.ndarray:
+    """`length` samples from a random place in `noise`, which repeats as often as it must."""
+    first = noise[random.integers(len(noise)) :][:length]
+    missing = length - len(first)
+    return np.concatenate([first, np.resize(noise[: missing + 1], missing)])
+
+
+@lru_cache(maxsize=32)
+def _coloured(slope: float, rate: int) -> np.ndarray:
+    """Half a minute or so of noise. Its slope levels off below 100 Hz, as a microphone's does."""
+    white = np.random.default_rng(0).standard_normal(2**19, np.float32)
+    gain = (np.fft.rfftfreq(len(white), 1 / rate) / 100 + 1) ** (slope / 2)
+    return np.fft.irfft(np.fft.rfft(white) * gain.astype(np.float32))
 
 
 def _band_pass(hertz: np.ndarray, low: float, high: float) -> np.ndarray:

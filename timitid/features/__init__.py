@@ -6,14 +6,18 @@ from timitid.features.base import Features
 from timitid.features.events import EventLsf, EventTargets
 from timitid.features.lsf import Lsf
 from timitid.features.mfcc import Mfcc
+from timitid.features.waveform import Waveform
 
 _KINDS: list[type[Features]] = [
     Mfcc,
     Lsf,
     EventLsf,
     EventTargets,
+    Waveform,
 ]
 FEATURES = {kind.name: kind for kind in _KINDS}
+
+_WAYS_OF_SPEAKING = "lang", "locale", "dialect", "accent", "region", "emotion"
 
 
 def front_end_for(label: str) -> dict[str, Any]:
@@ -26,4 +30,5 @@ def front_end_for(label: str) -> dict[str, Any]:
         return {}
     if label == "sex":
         return {"deltas": 1, "drop_silence": 30.0}
-    return {"deltas": 2, "drop_silence": 30.0, "normalise": "variance"}
+    trait = "speech" if any(word in label for word in _WAYS_OF_SPEAKING) else "voice"
+    return {"deltas": 2, "drop_silence": 30.0, "normalise": "variance", "trait": trait}

@@ -4,6 +4,7 @@ from timitid.models.base import Model
 from timitid.models.gmm import Gmm
 from timitid.models.seg import Seg
 from timitid.models.shmm import Shmm1, Shmm2
+from timitid.models.voiceprint import Voiceprint
 from timitid.models.vq import Vq
 
 _KINDS: list[type[Model]] = [
@@ -12,5 +13,6 @@ _KINDS: list[type[Model]] = [
     Shmm2,
     Vq,
     Gmm,
+    Voiceprint,
 ]
 MODELS = {kind.name: kind for kind in _KINDS}

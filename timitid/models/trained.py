@@ -61,7 +61,8 @@ class Trained:
         row, own = self.labels.index(label), (n for n in self.parameters if "shared/" not in n)
         return {name: self.parameters[name][row] for name in own}
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, attached: Parameters | None = None) -> None:
+        """Write the model file. `load` passes over the `attached` arrays."""
         header = {
             "model": {"name": self.model.name, **self.model.values()},
             "features": {"name": self.features.name, **self.features.values()},
@@ -70,6 +71,7 @@ class Trained:
             "about": self.about,
         }
         arrays = {"labels": np.array(self.labels, object), **self.parameters}
+        arrays |= {f"{container.ATTACHED}/{name}": a for name, a in (attached or {}).items()}
         container.write(Path(path), "model", header, arrays)
 
     @classmethod

@@ -16,6 +16,8 @@ def write_atomically(path: Path, content: bytes | memoryview, *, sync: bool = Tr
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("xb") as file:
+                if path.exists():  # a file that its owner made private stays so
+                    partial.chmod(path.stat().st_mode & 0o777 | 0o600)
                 file.write(content)
                 if sync:
                     file.flush()

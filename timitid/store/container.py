@@ -14,6 +14,8 @@ from timitid.errors import StoreError
 from timitid.store.atomic import write_atomically
 
 FORMAT_VERSION = 1
+# The group for large arrays that few readers need. It has a checksum of its own.
+ATTACHED = "attached"
 
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -30,13 +32,16 @@ def write(
     with h5py.File(image, "w", libver=("v108", "v108")) as file:
         file.attrs["format"] = np.bytes_(f"timitid-{kind}")
         file.attrs["version"] = FORMAT_VERSION
-        file.attrs["crc32"] = _checksum(datasets)
         for name, data in datasets.items():
             file[name] = data
+        attached = {n: datasets.pop(n) for n in list(datasets) if n.startswith(f"{ATTACHED}/")}
+        file.attrs["crc32"] = _checksum(datasets)
+        if attached:
+            file[ATTACHED].attrs["crc32"] = _checksum(attached)
     write_atomically(path, image.getbuffer(), sync=sync)
 
 
-def read(path: Path, kind: str) -> tuple[Header, Arrays]:
+def read(path: Path, kind: str, *, attached: bool = False) -> tuple[Header, Arrays]:
     """Return what `write` stored, or raise `StoreError` with the reason why not."""
     if not path.is_file():
         raise StoreError(f"{path} is a folder." if path.is_dir() else f"{path} does not exist.")
@@ -45,9 +50,14 @@ def read(path: Path, kind: str) -> tuple[Header, Arrays]:
             _check_tag(path, kind, file.attrs)
             datasets = _datasets(file)
             whole = file.attrs["crc32"] == _checksum(datasets)
+            if attached and ATTACHED in file:
+                datasets |= (more := _datasets(file[ATTACHED]))
+                whole &= file[ATTACHED].attrs["crc32"] == _checksum(more)
     except PermissionError as error:
         raise StoreError(f"Cannot read {path}: permission denied.") from error
-    except (OSError, KeyError, RuntimeError, ValueError, TypeError) as error:
+    except StoreError:
+        raise
+    except Exception as error:  # h5py has no one error for a damaged file
         raise StoreError(f"{path} is damaged, or is not a timitid {kind} file.") from error
     if not whole:
         raise StoreError(f"{path} is damaged: its contents do not match its checksum.")
@@ -70,7 +80,7 @@ def _check_tag(path: Path, kind: str, attributes: Mapping[str, Any]) -> None:
 
 def _datasets(group: h5py.Group) -> Arrays:
     found: Arrays = {}
-    for item in group.values():
+    for item in (item for name, item in group.items() if name != ATTACHED):
         found |= _datasets(item) if isinstance(item, h5py.Group) else {item.name[1:]: item[...]}
     return found
 

@@ -1,0 +1,140 @@
+"""The commands that enrol voices and identify recordings."""
+
+import csv
+import json
+import logging
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from timitid.cli.options import CorpusPath, Jobs, Label, assigned
+from timitid.corpora.cells import protect
+from timitid.corpora.text import counted, printable
+from timitid.errors import TimitidError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from timitid.recognition.identifying import Verdict
+
+_logger = logging.getLogger("timitid")
+
+ModelFile = Annotated[Path, Argument(metavar="FILE.h5", help="A model file.")]
+AudioPaths = Annotated[list[Path], Argument(metavar="AUDIO...", help="Files or folders.")]
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+def train(
+    corpus: CorpusPath,
+    out: Annotated[Path, Option(metavar="FILE.h5", help="The model file to write.")],
+    label: Label = None,
+    background: Annotated[
+        Path | None,
+        Option(metavar="CORPUS", help="Other people's voices, for a small group to borrow."),
+    ] = None,
+    model: Annotated[str, Option(help="voiceprint, seg, shmm1, shmm2, vq or gmm.")] = "voiceprint",
+    features: Annotated[
+        str | None, Option(help="For the papers' models.", show_default="mfcc")
+    ] = None,
+    size: Annotated[int | None, Option(help="Components.", show_default="the model's own")] = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Any setting, such as rate=8000. Repeatable."),
+    ] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Enrol every label of a corpus in a model file."""
+    from timitid.recognition.training import train
+
+    settings: dict[str, Any] = assigned(assignments) | ({} if size is None else {"size": size})
+    options: dict[str, Any] = {
+        "corpus": corpus,
+        "out": out,
+        "label": label,
+        "model": model,
+        "features": features,
+        "background": background,
+        "jobs": jobs,
+    }
+    if twice := settings.keys() & options.keys():
+        raise TimitidError(f"Give {min(twice)} by its own option alone, not with --set.")
+    _summarise(train(**options, **settings), out)
+
+
+def enroll(
+    model: ModelFile,
+    label: Annotated[str, Argument(metavar="LABEL", help="A new name, or one that is there.")],
+    audio: AudioPaths,
+    jobs: Jobs = None,
+) -> None:
+    """Add somebody to a model file from `train`, or add to their speech."""
+    from timitid.recognition.training import enroll
+
+    _summarise(enroll(model, label, audio, jobs=jobs), model)
+
+
+def identify(
+    model: ModelFile,
+    audio: AudioPaths,
+    form: Annotated[Format, Option("--format", help="How to print the results.")] = Format.TABLE,
+    closed_set: Annotated[
+        bool, Option("--closed-set", help="Always name the nearest label, never unknown.")
+    ] = False,
+    jobs: Jobs = None,
+) -> None:
+    """Name the speaker of each recording. A stranger is unknown."""
+    from timitid.recognition.identifying import verdicts
+
+    found = verdicts(model, audio, closed_set=closed_set, jobs=jobs)
+    {Format.TABLE: _print_table, Format.CSV: _print_csv, Format.JSON: _print_json}[form](found)
+    if all(verdict.problem for verdict in found):
+        raise Exit(1)
+
+
+def _summarise(labels: "pd.DataFrame", path: Path) -> None:
+    recordings, seconds = int(labels["recordings"].sum()), labels["seconds"].sum()
+    print(
+        f"{printable(str(path))} holds {counted(len(labels), 'label')}, with {seconds:,.0f} s of "
+        f"speech from {counted(recordings, 'recording')}."
+    )
+    _logger.info("The file keeps that speech, so treat it as personal data.")
+
+
+def _print_table(found: "list[Verdict]") -> None:
+    """Plain columns: a path is never cut short to fit, and a long list takes no time."""
+    rows = [("path", "status", "label", "best matches")]
+    for each in found:
+        matches = ", ".join(f"{label} {score:.2f}" for label, score in each.matches.items())
+        rows.append(
+            (
+                printable(each.path),
+                each.status,
+                printable(each.label),
+                printable(matches or each.problem),
+            )
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _print_csv(found: "list[Verdict]") -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["path", "status", "label", "nearest", "score"])
+    for each in found:
+        writer.writerow([*map(protect, each[:4]), "" if each.problem else each.score])
+        if each.problem:
+            _logger.warning("%s", printable(f"{each.path} cannot be judged: {each.problem}."))
+
+
+def _print_json(found: "list[Verdict]") -> None:
+    rows = [each._asdict() | ({"score": None} if each.problem else {}) for each in found]
+    print(json.dumps(rows, indent=2))

@@ -1,0 +1,1 @@
+"""Enrol voices in a model file, and name new recordings by it."""
