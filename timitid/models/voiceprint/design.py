@@ -10,6 +10,7 @@ from timitid.models.voiceprint.streams import Covariance, Supervector
 from timitid.models.voiceprint.views import View
 
 _USUAL = Spectrum(window=0.025, knee=1000, bands=46, cepstra=31)
+_BRIEF = Spectrum(window=0.016, knee=2000, bands=40, cepstra=30)
 _FINE = Spectrum(window=0.032, knee=1500, bands=80, cepstra=56)
 _HARMONICS = Spectrum(window=0.05, knee=3000, bands=40, cepstra=30, low=40, high=1200)
 _COARSE = Spectrum(window=0.016, knee=1000, bands=24, cepstra=1)
@@ -19,7 +20,7 @@ CLEAN = View(
     (
         Supervector(_USUAL),
         # Windows too short to resolve the harmonics leave the vocal tract's own shape.
-        Supervector(Spectrum(window=0.016, knee=2000, bands=40, cepstra=30)),
+        Supervector(_BRIEF),
         Supervector(Spectrum(window=0.016, knee=9000, bands=60, cepstra=44)),
         Supervector(Spectrum(window=0.008, knee=3000, bands=30, cepstra=24), 0.8),
         # Long ones show the pitch.
@@ -31,6 +32,7 @@ NOISY = View(
     "noisy",
     (
         Supervector(_USUAL, channel=0.5),
+        Supervector(_BRIEF, channel=0.5),
         Supervector(Spectrum(window=0.032, knee=700, bands=60, cepstra=45, high=5000), channel=0.5),
         Supervector(_HARMONICS, 0.6, channel=0.5),
         Covariance(_FINE, 0.5),
@@ -45,13 +47,14 @@ NOISY = View(
 SPEECH = View(
     "speech",
     tuple(
-        Supervector(Spectrum(window=0.025, knee=700, bands=24, cepstra=cepstra, reach=reach))
-        for cepstra, reach in ((7, 2), (7, 4), (7, 6), (10, 3), (10, 5))
+        Supervector(Spectrum(0.025, 700, 24, cepstra, high=7000, reach=reach), channel=1)
+        for cepstra in (5, 7, 10)
+        for reach in (2, 3, 4, 6)
     ),
 )
 VIEWS = {"voice": (CLEAN, NOISY), "speech": (SPEECH,)}
 
-_CONTRASTS = 15, 23  # dB: below the first only the noisy view counts, above the second the clean
+_CONTRASTS = 14, 21  # dB: below the first only the noisy view counts, above the second the clean
 
 
 def shares(trait: str, take: Take) -> tuple[float, ...]:

@@ -36,13 +36,13 @@ class Spectrum(NamedTuple):
         """The loud frames, with a c0 that does not depend on the gain."""
         every, levels = self.analyse(take)
         chosen = np.flatnonzero(loud(np.exp(levels), _SPEECH_DECIBELS))
-        frames = every[chosen]
+        frames = every.take(chosen, axis=0)
         if self.reach:
             before, after = (
                 every.take(chosen + n, 0, mode="clip") for n in (-self.reach, self.reach)
             )
             return normalised(np.hstack([frames, frames - before, after - frames]), variance=True)
-        frames[:, 0] -= frames[:, 0].mean()
+        frames[:, 0] -= mean_row(frames)[0]
         return frames
 
     def analyse(self, take: Take) -> tuple[np.ndarray, np.ndarray]:
@@ -53,6 +53,11 @@ class Spectrum(NamedTuple):
             samples = np.pad(samples, (0, len(window) - len(samples)))
         every, _ = cepstra(samples, *plan)
         return every, every[:, 0].astype(float) / math.sqrt(bands)
+
+
+def mean_row(frames: np.ndarray) -> np.ndarray:
+    """`frames.mean(axis=0)`, several times faster on small matrices."""
+    return np.full(len(frames), 1 / len(frames), np.float32) @ frames
 
 
 @lru_cache(maxsize=512)

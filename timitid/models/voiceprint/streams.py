@@ -12,10 +12,10 @@ from timitid.kernels.posteriors import posterior_sums
 from timitid.models.base import Parameters
 from timitid.models.mixtures import frame_clusters
 from timitid.models.speech import Speech
-from timitid.models.voiceprint.spectra import Spectrum, Take
+from timitid.models.voiceprint.spectra import Spectrum, Take, mean_row
 
 _ALIGNED = 14  # the dimensions that choose a frame's component: they tell most of the phone
-_MIXTURE_FRAMES, _ITERATIONS, _VARIANCE_FLOOR = 12_000, 4, 0.2
+_MIXTURE_FRAMES, _ITERATIONS, _VARIANCE_FLOOR = 24_000, 6, 0.2
 _RELEVANCE = 5  # the frames that give a component half its full weight
 _POOLED_PIECES, _POOLED_SHARE = 30, 0.25  # how a component's covariance leans on the others'
 _RIDGE = 0.2
@@ -50,7 +50,7 @@ class Supervector(NamedTuple):
         return _joined(offsets @ fitted["whitening"], weights)
 
     def _shift(self, frames: np.ndarray) -> np.ndarray:
-        return self.channel * frames[:, :_ALIGNED].mean(axis=0)
+        return self.channel * mean_row(frames)[:_ALIGNED]
 
     def _sums(self, pieces: Sequence[np.ndarray], fitted: Parameters) -> np.ndarray:
         """(components, pieces, dimensions + 1): the frames' sums, then their count."""
@@ -73,7 +73,7 @@ class Covariance(NamedTuple):
         return _precisions(self._covariances(takes), fitted["scale"])
 
     def _covariances(self, takes: Sequence[Take]) -> np.ndarray:
-        centred = (frames - frames.mean(axis=0) for frames in map(self.spectrum.frames, takes))
+        centred = (frames - mean_row(frames) for frames in map(self.spectrum.frames, takes))
         return np.array([frames.T @ frames / len(frames) for frames in centred])
 
 

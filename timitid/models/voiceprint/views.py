@@ -12,7 +12,7 @@ from timitid.models.voiceprint.spectra import Take
 from timitid.models.voiceprint.streams import Stream, unit
 from timitid.parallel import spread
 
-_SAMPLE = 1200  # takes that the shared parts are fitted to; the rest only join their voice's mean
+_SAMPLE = 2400  # takes that the shared parts are fitted to; the rest only join their voice's mean
 _RIDGE = 2.0
 _BLOCK = 64  # takes embedded at once
 
@@ -25,7 +25,6 @@ class View(NamedTuple):
     def fit(self, voices: Sequence[Sequence[Take]], size: int) -> tuple[Parameters, np.ndarray]:
         """The shared parameters, and for each voice the direction whose product is its score."""
         noises = [None, *self.noises]
-        # Neighbours differ in both piece and noise, so that an even sample has some of each.
         plan = [(v, take, n) for n in noises for v, voice in enumerate(voices) for take in voice]
         chosen = evenly(len(plan), _SAMPLE)
         sample = [_copy(*plan[index][1:]) for index in chosen]
