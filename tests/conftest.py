@@ -1,7 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+
+import timitid
 
 
 @pytest.fixture(scope="session")
@@ -11,6 +14,18 @@ def data():
     if not folder:
         pytest.skip("TIMITID_TEST_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def voices(tmp_path_factory):
+    """A small corpus of synthetic voices, which no test may change."""
+    folder = tmp_path_factory.mktemp("corpus") / "voices"
+    return timitid.write_voices(folder, 6, train=4, test=2, seconds=2.0).parent
+
+
+@pytest.fixture
+def own_voices(voices, tmp_path):
+    return shutil.copytree(voices, tmp_path / "voices")
 
 
 @pytest.hookimpl(wrapper=True)

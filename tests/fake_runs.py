@@ -39,6 +39,7 @@ def fake_scores(labels=12, each=4, skill=3.0, seed=0, **settings):
         matrix=matrix - 20,
         truth=text(labels)[truth],
         path=text(f"{labels[label]}/{trial}.wav" for trial, label in enumerate(truth)),
+        audio=text(f"{trial:016x}" for trial in range(len(truth))),
         start=np.full(len(truth), np.nan),
         end=np.full(len(truth), np.nan),
         speaker=text(labels)[truth],

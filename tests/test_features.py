@@ -121,6 +121,11 @@ def test_postprocessing(samples):
     assert_allclose(
         deltas[:, 12:24], librosa.feature.delta(plain, width=5, axis=0, mode="nearest"), atol=1e-5
     )
+    wide = Mfcc(deltas=1, delta_reach=3, energy=True).extract(samples).vectors
+    energies = np.log((frames(samples, Mfcc()) ** 2).sum(1))
+    assert_allclose(wide[:, 12], energies - np.quantile(energies, 0.95, method="higher"), atol=1e-3)
+    slopes = librosa.feature.delta(wide[:, :13], width=7, axis=0, mode="nearest")
+    assert_allclose(wide[:, 13:], slopes, atol=1e-5)
     shifted = Mfcc(shifted_deltas=3).extract(samples).vectors
     assert_allclose(shifted[50, 12:], (plain[[51, 54, 57]] - plain[[49, 52, 55]])[:, :7].ravel())
     normal = Mfcc(normalise="variance", drop_silence=20).extract(samples).vectors

@@ -115,13 +115,13 @@ def test_equally_good_cells_are_rarely_called_worse(tmp_path):
 def test_runs_are_paired_on_identical_trials_only(tmp_path):
     good, bad = fake_scores(30, skill=9), fake_scores(30, skill=1)
     order = np.random.default_rng(0).permutation(120)
-    arrays = ("matrix", "truth", "path", "speaker")
+    arrays = ("matrix", "truth", "path", "audio", "speaker")
     variants = {
         "good": good,
         "bad": bad,
         "shuffled": replace(bad, **{name: getattr(bad, name)[order] for name in arrays}),
         "moved": replace(bad, path="elsewhere/" + bad.path),
-        "other": replace(bad, path=bad.path + ".flac"),
+        "other": replace(bad, audio=bad.audio + "0"),
     }
     for name, scores in variants.items():
         fake_run(tmp_path / name / "run", [scores])

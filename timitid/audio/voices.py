@@ -47,7 +47,7 @@ BANDWIDTHS = np.array([80.0, 100, 140, 200, 280, 360, 450, 600])
 
 # Standard deviations of log formant frequencies: what tells voices apart, and what blurs them.
 TRACT_LENGTH, TRACT_SHAPE, ACCENT = 0.05, 0.015, 0.04
-UTTERANCE_DRIFT, PHONE_SCATTER = 0.012, 0.04
+UTTERANCE_DRIFT, PHONE_SCATTER = 0.03, 0.04
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ class Dataset:
     """The arrays have a row for each row of the protocol's table."""
 
     protocol: Protocol
+    audio: np.ndarray  # a digest of its samples
     blocks: np.ndarray  # the block that holds it
     places: np.ndarray  # and where
     files: dict[Stream, list[Path]]  # for each block
@@ -75,6 +76,7 @@ def prepare(
     sizes = [len(block.rows) for block in blocks]
     return Dataset(
         protocol,
+        np.array([finding.fingerprint.partition(":")[0] for finding in findings], object)[order],
         np.repeat(np.arange(len(blocks)), sizes)[order],
         np.concatenate([np.arange(size) for size in sizes])[order],
         {stream: [each[stream].path for each in stored] for stream in streams},

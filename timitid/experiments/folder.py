@@ -39,9 +39,9 @@ def check_outside(folder: Path, corpus: Corpus, source: Path | None) -> None:
 def claim(folder: Path) -> Iterator[str]:
     """Lock the folder, unless it has somebody else's files where ours go. Yields its mark."""
     try:
-        if not any((folder / name).exists() for name in (_MARK, INDEX)):
+        if not ((folder / _MARK).exists() or _earlier_run(folder)):
             taken = foreign(folder, [*RECIPE, *REPORTS])
-            taken += [name for name in (*_FOLDERS, EARLIER) if (folder / name).exists()]
+            taken += [name for name in (INDEX, *_FOLDERS, EARLIER) if (folder / name).exists()]
             if taken:
                 raise TimitidError(
                     f"{folder / taken[0]} was not written by timitid: choose another folder "
@@ -68,14 +68,11 @@ def make_room(run: Run, stored: Collection[str]) -> None:
     """
     folder, copied = run.folder, []
     moved = [*foreign(folder, [*RECIPE, *REPORTS]), *(n for n in _files(run) if n not in stored)]
-    try:
-        before = Run.load(folder)
-    except StoreError:
+    if not (before := _earlier_run(folder)):
         moved.append(INDEX)
-    else:
-        if before.finished().cells.items() - run.cells.items():
-            copied = [LEDGER, *(name for name in _files(before) if name in stored)]
-            moved += [*(n for n in _files(before) if n not in stored), *RECIPE, *REPORTS, INDEX]
+    elif before.finished().cells.items() - run.cells.items():
+        copied = [LEDGER, *(name for name in _files(before) if name in stored)]
+        moved += [*(n for n in _files(before) if n not in stored), *RECIPE, *REPORTS, INDEX]
     moved = [name for name in dict.fromkeys(moved) if (folder / name).exists()]
     if not moved:
         return
@@ -101,6 +98,13 @@ def tidy(folder: Path, blocks: Collection[str]) -> None:
                 path.unlink(missing_ok=True)
     with suppress(OSError):
         (folder / work.PARTS).rmdir()
+
+
+def _earlier_run(folder: Path) -> Run | None:
+    try:
+        return Run.load(folder)
+    except StoreError:
+        return None
 
 
 def _files(run: Run) -> list[str]:

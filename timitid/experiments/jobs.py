@@ -138,6 +138,7 @@ class Planner:
         return {
             "truth": self.labels,
             "path": np.array(_shortened(table["path"].tolist(), self.corpus.root), object),
+            "audio": self.dataset.audio,
             "start": table["start"].to_numpy(float),
             "end": table["end"].to_numpy(float),
             "speaker": table["speaker"].to_numpy(object),

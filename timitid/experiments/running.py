@@ -27,6 +27,7 @@ from timitid.experiments.jobs import Job, Planner
 from timitid.experiments.keys import code_version
 from timitid.experiments.tasks import stored_key
 from timitid.experiments.workers import Workers, connect
+from timitid.features import front_end_for
 from timitid.models.trained import Trained
 from timitid.reporting.report import Report
 from timitid.store.ownership import write_own
@@ -112,6 +113,9 @@ def _index(folder: Path, planner: Planner, config: Config, plan: Plan, todo: lis
             few = np.flatnonzero(fold.vectors < job.cell.model.vectors_needed())
             starved |= {fold.labels[index] for index in few}
     notes = list(protocol.notes)
+    if usual := front_end_for(corpus.label):
+        chosen = ", ".join(f"{name}={str(value).lower()}" for name, value in usual.items())
+        notes.append(f"For {corpus.label}, the front end defaults to {chosen}.")
     if starved:
         notes.append(
             f"Too little training audio to fill the largest models: {some(sorted(starved))}."

@@ -21,14 +21,12 @@ _WAYS_OF_SPEAKING = "lang", "locale", "dialect", "accent", "region", "emotion"
 
 
 def front_end_for(label: str) -> dict[str, Any]:
-    """The default settings for identifying `label`. The papers' plain front end suits a voice.
-
-    What is said, or how, shows in the cepstra's movement, and their mean would only tell of the
-    speaker and the microphone.
-    """
+    """The default settings for identifying `label`. The papers' plain front end suits a voice."""
     if label in ("speaker", "label"):
         return {}
-    if label == "sex":
-        return {"deltas": 1, "drop_silence": 30.0}
-    trait = "speech" if any(word in label for word in _WAYS_OF_SPEAKING) else "voice"
-    return {"deltas": 2, "drop_silence": 30.0, "normalise": "variance", "trait": trait}
+    if label == "sex":  # bands narrow enough to resolve the harmonics, and so the pitch
+        return {"cepstra": 30, "bands": 64, "drop_silence": 30}
+    # A language or dialect shows in how loudness and a few cepstra move. Their means, and the finer
+    # cepstra, would only tell of the speaker and the microphone.
+    movement = {"cepstra": 7, "energy": True, "deltas": 2, "delta_reach": 3}
+    return movement | {"drop_silence": 30, "normalise": "variance"}

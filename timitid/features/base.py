@@ -38,7 +38,9 @@ class FrameFeatures(Features):
     window: float = setting(0.03, 0.005, 0.2)  # seconds
     hop: float = setting(0.01, 0.002, 0.2)
     emphasis: float = setting(0.95, 0.0, 1.0)
+    energy: bool = setting(False)
     deltas: int = setting(0, 0, 2)
+    delta_reach: int = setting(2, 1, 10)
     shifted_deltas: int = setting(0, 0, 10)
     drop_silence: float = setting(0.0, 0.0, 110.0)  # dB below the loud frames; 0 drops none
     normalise: str = setting("none", "none", "mean", "variance")
@@ -72,7 +74,11 @@ class FrameFeatures(Features):
         if frames and (selected := self.select(vectors, shared)):
             vectors, rows = selected
             energies, positions = energies[rows], positions[rows]
-        vectors = postprocessing.with_deltas(vectors, self.deltas, self.shifted_deltas)
+        if frames and self.energy:
+            vectors = np.column_stack([vectors, np.log(postprocessing.loudness(energies))])
+        vectors = postprocessing.with_deltas(
+            vectors, self.deltas, self.delta_reach, self.shifted_deltas
+        )
         if frames and self.drop_silence:
             loud = postprocessing.loud(energies, self.drop_silence)
             vectors, positions = vectors[loud], positions[loud]

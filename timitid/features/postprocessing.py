@@ -7,21 +7,27 @@ _SHIFTED_DIMENSIONS, _SHIFT = 7, 3
 _LOUD_QUANTILE = 0.95  # not the loudest frame, which may be a click
 
 
-def with_deltas(vectors: np.ndarray, orders: int, shifted_blocks: int) -> np.ndarray:
-    """Append `orders` of regression slopes over ±2 vectors, then the shifted deltas."""
-    parts = [vectors]
+def with_deltas(vectors: np.ndarray, orders: int, reach: int, shifted_blocks: int) -> np.ndarray:
+    """Append `orders` of regression slopes over ±`reach` vectors, then the shifted deltas."""
+    parts, steps = [vectors], range(1, reach + 1)
+    scale = 2 * sum(step**2 for step in steps)
     for _ in range(orders):
-        parts.append((_difference(parts[-1], 1) + 2 * _difference(parts[-1], 2)) / 10)
+        parts.append(np.add.reduce([step / scale * _difference(parts[-1], step) for step in steps]))
     if shifted_blocks:
         differences = _difference(vectors[:, :_SHIFTED_DIMENSIONS], 1)
         parts += [_shifted(differences, block * _SHIFT) for block in range(shifted_blocks)]
     return np.hstack(parts) if len(parts) > 1 else vectors
 
 
+def loudness(energies: np.ndarray) -> np.ndarray:
+    """Each frame's energy as a share of the loud frames'."""
+    rank = int(_LOUD_QUANTILE * len(energies))
+    return energies / np.partition(energies, rank)[rank]
+
+
 def loud(energies: np.ndarray, decibels: float) -> np.ndarray:
     """Which frames are within `decibels` of the loud ones."""
-    rank = int(_LOUD_QUANTILE * len(energies))
-    return energies >= np.partition(energies, rank)[rank] * 10 ** (-decibels / 10)
+    return loudness(energies) >= 10 ** (-decibels / 10)
 
 
 def normalised(vectors: np.ndarray, *, variance: bool) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Reduce a cell's score matrix to the little that a report needs."""
 
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -99,10 +98,6 @@ def _accuracy(right: np.ndarray, tried: np.ndarray) -> dict[str, Any]:
 
 def _identify_trials(scores: Scores) -> tuple[int, list[int]]:
     """Return a hash of the trials and an order for them, neither depending on the stored order."""
-    spans = np.nan_to_num([scores.start, scores.end], nan=-1).tolist()
-    # Two manifests of the same recordings may reach them from different folders.
-    above = len(os.path.commonprefix(scores.path.tolist()))
-    paths = [path[above:] for path in scores.path]
-    trials = list(zip(paths, *spans, scores.truth, scores.speaker, strict=True))
+    trials = list(zip(scores.audio, scores.truth, scores.speaker, strict=True))
     order = sorted(range(len(trials)), key=trials.__getitem__)
     return hash(tuple(trials[index] for index in order)), order

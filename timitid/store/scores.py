@@ -32,6 +32,7 @@ class Scores:
     matrix: np.ndarray
     truth: np.ndarray  # (trials,) str: need not be among `labels`
     path: np.ndarray  # (trials,) str
+    audio: np.ndarray  # (trials,) str: a digest of the samples, which pairs the trials of two runs
     start: np.ndarray  # (trials,) seconds; NaN for the whole file
     end: np.ndarray
     speaker: np.ndarray  # (trials,) str; "" where unknown

@@ -1,0 +1,68 @@
+# /// script
+# dependencies = ["nox>=2025.2.9"]
+# ///
+"""The project's tasks. Those on real speech take the folder that TIMITID_TEST_DATA names."""
+
+import os
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["lint", "types", "tests"]
+nox.options.reuse_venv = "yes"
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    session.install("ruff")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    session.install("-e", ".[dask]", "mypy", "pandas-stubs", "types-requests")
+    session.run("mypy")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    session.install("-e", ".[test]")
+    session.run("pytest", *session.posargs)
+
+
+@nox.session(venv_backend="uv", python="3.11")
+def oldest(session: nox.Session) -> None:
+    """The tests, on the oldest versions that pyproject.toml allows."""
+    session.install("--resolution", "lowest-direct", "-e", ".[test]")
+    session.run("pytest", *session.posargs)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Time every stage beside its peer, then how timitid scales. Run nothing else meanwhile."""
+    session.install("-e", ".[bench]")
+    readers = _data(session) / "readers" / "same-session.csv"
+    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    for script in ("peers", "scaling"):
+        session.run("python", f"benchmarks/{script}.py", readers, env=one_thread)
+
+
+@nox.session
+def reports(session: nox.Session) -> None:
+    """Make reports/reference again."""
+    session.install("-e", ".")
+    for script in ("reference", "recognition"):
+        session.run("python", f"benchmarks/{script}.py", _data(session))
+
+
+def _data(session: nox.Session) -> Path:
+    if not os.environ.get("TIMITID_TEST_DATA"):
+        session.error(
+            "Set TIMITID_TEST_DATA to the folder of real speech: see docs/architecture.md."
+        )
+    return Path(os.environ["TIMITID_TEST_DATA"]).resolve()
+
+
+if __name__ == "__main__":
+    nox.main()
