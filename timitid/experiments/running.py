@@ -113,7 +113,8 @@ def _index(folder: Path, planner: Planner, config: Config, plan: Plan, todo: lis
             few = np.flatnonzero(fold.vectors < job.cell.model.vectors_needed())
             starved |= {fold.labels[index] for index in few}
     notes = list(protocol.notes)
-    if usual := front_end_for(corpus.label):
+    used = {name for job in todo for name in job.cell.settings()}
+    if usual := {n: value for n, value in front_end_for(corpus.label).items() if n in used}:
         chosen = ", ".join(f"{name}={str(value).lower()}" for name, value in usual.items())
         notes.append(f"For {corpus.label}, the front end defaults to {chosen}.")
     if starved:
