@@ -14,14 +14,14 @@ nox.options.reuse_venv = "yes"
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    session.install("ruff")
+    session.install("ruff~=0.17.8")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
 
 
 @nox.session
 def types(session: nox.Session) -> None:
-    session.install("-e", ".[dask]", "mypy", "pandas-stubs", "types-requests")
+    session.install("-e", ".[dask]", "mypy~=2.5.0", "pandas-stubs", "types-requests")
     session.run("mypy")
 
 
