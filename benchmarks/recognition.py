@@ -250,17 +250,17 @@ Voice (Mozilla and its contributors; CC0), with no speaker on both sides."""
 
     yield f"""## Strangers, at the threshold that ships
 
-Means of {draws} seeded draws from the cross-session readers, with {STRANGERS} others as strangers.
-The background is the readers who are neither enrolled nor strangers."""
+Means of {draws} seeded draws ({draws // 4} for one person) from the cross-session readers, with
+{STRANGERS} others as strangers. The background is the readers who are neither."""
     header = "Enrolled", "Strangers named", "Own named rightly"
     with_background = *header, *(f"{name}, with background" for name in header[1:])
     rows = (
         (
             size,
-            *strangers(ours, cross, size, draws),
-            *(strangers(ours, cross, size, draws, cross.only) if size < 35 else ("", "")),
+            *strangers(ours, cross, size, count),
+            *(strangers(ours, cross, size, count, cross.only) if size < 35 else ("", "")),
         )
-        for size in (1, 3, 10, 35)
+        for size, count in ((1, draws // 4), (3, draws), (10, draws), (35, draws))
     )
     yield table(with_background, rows)
 

@@ -39,7 +39,7 @@ def speech_in(audio: Audio, rate: int) -> np.ndarray:
     if (seconds := len(audio.samples) / audio.rate) < LEAST_SECONDS:
         raise AudioError(f"too short: {seconds:.2f} s, and a voice needs {LEAST_SECONDS} s")
     rows = without_pauses(as_rows(resample(audio, rate), rate))
-    if len(rows) < LEAST_SECONDS * ROWS_A_SECOND / 2:
+    if len(rows) < LEAST_SECONDS * ROWS_A_SECOND / 2 or not rows.any():
         raise AudioError("no speech: only a steady sound")
     return rows
 

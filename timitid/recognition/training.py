@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from filelock import FileLock
 
-from timitid.audio.decode import Audio, read_audio
+from timitid.audio.decode import AUDIO_NAME, Audio, read_audio
 from timitid.corpora.reading import read_corpus
 from timitid.corpora.text import printable, some
 from timitid.direct import configured
@@ -39,7 +39,7 @@ from timitid.store import container
 _logger = logging.getLogger("timitid")
 
 _BACKGROUND_VOICES, _BACKGROUND_RECORDINGS = 100, 16
-_BATCH = 256  # recordings read between trimmings
+_BATCH = 64  # recordings read between trimmings
 _AMPLE_SECONDS = 10
 
 Voices = str | Path | pd.DataFrame | Mapping[str, Recordings]
@@ -101,6 +101,8 @@ def enroll(
     The result is what training on everything at once gives. After an error the file is as it was.
     """
     path, label, given = Path(model), _tidy(label), sources(recordings)
+    if AUDIO_NAME.search(label):
+        raise TimitidError(f"'{label}' is a recording's name: the label comes before the audio.")
     container.read(path, "model")  # before a lock is left beside something else
     with _locked(path), threads(jobs):
         kept = read_pieces(path)
@@ -126,7 +128,8 @@ def _listed(voices: Voices, label: str | None) -> _Listing:
     if isinstance(voices, Mapping):
         recordings: dict[str, list[Source]] = {}
         for name, own in voices.items():
-            recordings.setdefault(_tidy(name), []).extend(sources(own))
+            named = (each._replace(name=f"{name}: {each.name}") for each in sources(own))
+            recordings.setdefault(_tidy(name), []).extend(named)
         return _Listing(recordings, (label or "speaker").strip().lower())
     corpus, recordings = read_corpus(voices, label), {}
     table = corpus.table
@@ -233,7 +236,7 @@ def _check_replaceable(path: Path) -> None:
             container.read(path, "model")
         except StoreError as error:
             raise TimitidError(
-                f"{error} Only a model file is replaced: choose another --out."
+                f"{path} exists, and only a whole model file is replaced: choose another --out."
             ) from error
 
 

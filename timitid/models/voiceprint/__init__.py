@@ -18,6 +18,7 @@ from timitid.settings import setting
 _FEWEST_VOICES = 24  # a smaller group is filled out with warped copies of itself
 _WARPS = 0.08, 0.3
 _WARPED_PIECES = 8
+_AMPLE_BACKGROUND = 25  # voices
 _MOST_SCORED = 100  # pieces of one utterance
 # How strangers' similarities usually spread, and how many voices that belief is worth.
 _USUAL_SPREAD, _PRIOR_VOICES = 0.025, 16
@@ -82,8 +83,10 @@ def threshold(labels: int, background: int) -> float:
     Up to 35 labels it is measured; beyond, it grows as the best of that many normal scores does.
     Background voices make strangers' scores lower and surer.
     """
-    alone = np.interp(np.log(labels), np.log([3, 10, 35, 1e3, 1e5]), [4.0, 4.2, 4.35, 5.6, 7.0])
-    return round(float(alone) - background / (background + labels + 10), 2)
+    size, sizes = np.log(labels), np.log([3, 10, 35, 1e3, 1e5])
+    alone = np.interp(size, sizes, [4.3, 4.3, 4.3, 5.6, 7.0])
+    helped = np.interp(size, sizes, [2.7, 3.5, 4.3, 5.6, 7.0])
+    return round(float(np.interp(background, [0, _AMPLE_BACKGROUND], [alone, helped])), 2)
 
 
 def _warped(voices: Sequence[Sequence[Take]]) -> list[list[Take]]:

@@ -67,7 +67,7 @@ def _plan(spectrum: Spectrum, rate: int, warp: float) -> tuple[Any, ...]:
     band = max(spectrum.low, lowest), min(spectrum.high, highest, rate / 2)
     wanted, there = np.log1p(np.array([(spectrum.low, spectrum.high), band]) / spectrum.knee)
     share = np.ptp(there) / np.ptp(wanted)
-    bands, orders = round(share * spectrum.bands), round(share * spectrum.cepstra)
+    bands, orders = round(share * spectrum.bands), math.ceil(share * spectrum.cepstra)
     edges = spectrum.knee * np.expm1(np.linspace(there[0], there[1], bands + 2))
     # The bilinear warp: a change of scale at low frequencies that leaves the top edge in place.
     angles = np.pi / 2 * edges / edges[-1]

@@ -1,0 +1,65 @@
+"""Floors on real speech, a little under reports/reference/recognition.md."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import timitid
+from timitid.audio.degrade import parse_condition
+
+
+def listed(manifest):
+    table = pd.read_csv(manifest, dtype=str)
+    table["path"] = [str(manifest.parent / path) for path in table["path"]]
+    return table[table["split"] == "train"], table[table["split"] == "test"]
+
+
+def accuracy(model, clips, truths):
+    return np.mean(timitid.identify(model, clips)["nearest"].to_numpy() == truths.to_numpy())
+
+
+def test_another_day_in_quiet_in_noise_and_by_telephone(data, tmp_path):
+    _, tests = listed(manifest := data / "readers/cross-session.csv")
+    timitid.train(manifest, model := tmp_path / "m.h5")
+    audio = list(map(timitid.read_audio, tests["path"]))
+    for condition, floor in ("clean", 0.95), ("white:10", 0.72), ("telephone", 0.78):
+        apply = parse_condition(condition).apply
+        clips = [(apply(*each, seed), each.rate) for seed, each in enumerate(audio)]
+        assert accuracy(model, clips, tests["speaker"]) >= floor, condition
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "floor"),
+    [("readers/same-session.csv", "speaker", 0.995), ("languages/languages.csv", "language", 0.6)],
+)
+def test_the_same_sitting_and_languages(data, tmp_path, name, label, floor):
+    _, tests = listed(data / name)
+    timitid.train(data / name, tmp_path / "m.h5", label=label)
+    assert accuracy(tmp_path / "m.h5", tests["path"], tests[label]) >= floor
+
+
+@pytest.mark.parametrize(
+    ("size", "borrow", "most", "least"),
+    [
+        (1, False, 0.1, 0.5),
+        (3, False, 0.1, 0.5),
+        (10, False, 0.1, 0.7),
+        (10, True, 0.1, 0.8),
+        (35, False, 0.07, 0.8),
+    ],
+)
+def test_strangers_at_the_threshold(data, tmp_path, size, borrow, most, least):
+    training, tests = listed(data / "readers/cross-session.csv")
+    strangers, own = [], []
+    for seed in range(3):
+        order = np.random.default_rng(seed).permutation(sorted(set(training["speaker"])))
+        group, spare = (
+            training[training["speaker"].isin(s)] for s in (order[:size], order[size:35])
+        )
+        timitid.train(group, tmp_path / "m.h5", background=spare if borrow else None)
+        theirs, ours = (tests[tests["speaker"].isin(s)] for s in (order[35:], order[:size]))
+        strangers += list(timitid.identify(tmp_path / "m.h5", theirs["path"])["status"] == "named")
+        named = timitid.identify(tmp_path / "m.h5", ours["path"])["label"]
+        own += list(named.to_numpy() == ours["speaker"].to_numpy())
+    assert np.mean(strangers) <= most
+    assert np.mean(own) >= least
