@@ -38,7 +38,7 @@ def train(
     label: Label = None,
     background: Annotated[
         Path | None,
-        Option(metavar="CORPUS", help="Other people's voices, for a small group to borrow."),
+        Option(metavar="CORPUS", help="Other voices, recorded as the group's are, to borrow."),
     ] = None,
     model: Annotated[str, Option(help="voiceprint, seg, shmm1, shmm2, vq or gmm.")] = "voiceprint",
     features: Annotated[
