@@ -204,10 +204,10 @@ Written by `python benchmarks/recognition.py DATA` with timitid {timitid.__versi
 {platform.system()} {platform.machine()}. The readers are clips of 3.1 s from LibriSpeech
 (Panayotov, Chen, Povey and Khudanpur; CC BY 4.0), with 8 for training each speaker.
 
-**The cross-session readers were used in development.** Most settings were chosen on half of the
-speakers and checked on the other half, but the threshold and the scoring were chosen on all of
-them. The TIMIT sample was consulted for the threshold, and the languages for `trait=speech`.
-Expect somewhat worse figures on other speech.
+**The cross-session readers were used in development.** The design was chosen on half of the
+speakers and confirmed on the other half, but the last settings, the scoring and the threshold were
+chosen with all of them in view. The TIMIT sample was consulted for the threshold, and the
+languages' test trials for `trait=speech`. Expect somewhat worse figures on other speech.
 
 ## Another day
 
