@@ -133,7 +133,7 @@ def gmm(readers: Readers) -> Rows:
     )
     own = np.diag(ours.score(speakers)).mean()
     other = np.mean([peer.score(x) for peer, x in zip(theirs, speakers, strict=True)])
-    assert own > other - 0.02
+    assert own > other - 0.005 * abs(other)
     yield row(
         "GMM of 32, training",
         "scikit-learn",
@@ -158,16 +158,19 @@ def shmm(readers: Readers) -> Rows:
     train, test = readers.vectors(16000)
     some = dict(islice(train.items(), 0, None, 6))
 
-    def peer_fit(own: list[np.ndarray]) -> GaussianHMM:
-        peer = GaussianHMM(24, "diag", n_iter=10, random_state=0, implementation="scaling")
-        return peer.fit(np.vstack(own), list(map(len, own)))
+    def peer_fit(implementation: str) -> None:
+        for own in some.values():
+            peer = GaussianHMM(24, "diag", n_iter=10, random_state=0, implementation=implementation)
+            peer.fit(np.vstack(own), list(map(len, own)))
 
-    seconds, _ = race(
+    (mine, *theirs), _ = race(
         lambda: timitid.fit(some, "shmm1", size=8, jobs=1),
-        lambda: list(map(peer_fit, some.values())),
+        lambda: peer_fit("log"),
+        lambda: peer_fit("scaling"),
     )
     job = "SHMM1, K = 8, training with its SEG, a sixth of the labels"
-    yield row(job, "hmmlearn `GaussianHMM`", seconds, 50, "the models differ")
+    for how, seconds in zip(("as it comes", 'with `"scaling"`'), theirs, strict=True):
+        yield row(job, f"hmmlearn `GaussianHMM`, {how}", [mine, seconds], 50, "the models differ")
 
     for name, step, target in ("shmm1", 6, 50), ("shmm2", 24, 250):
         ours, trials = timitid.fit(train, name, size=8), Speech.join(list(test)[::step])

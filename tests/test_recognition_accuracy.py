@@ -63,3 +63,14 @@ def test_strangers_at_the_threshold(data, tmp_path, size, borrow, most, least):
         own += list(named.to_numpy() == ours["speaker"].to_numpy())
     assert np.mean(strangers) <= most
     assert np.mean(own) >= least
+
+
+def test_a_background_from_elsewhere_does_not_let_in_strangers_at_the_same_microphone(
+    data, tmp_path
+):
+    voices = sorted((data / "timit-sample").glob("dr*"))
+    group = {voice.name: sorted(voice.glob("*.wav")) for voice in voices[::3]}
+    others = [path for voice in voices if voice.name not in group for path in voice.glob("*.wav")]
+    training, _ = listed(data / "readers/cross-session.csv")
+    timitid.train(group, tmp_path / "m.h5", background=training[:200])
+    assert (timitid.identify(tmp_path / "m.h5", others)["status"] == "named").mean() <= 0.1

@@ -23,6 +23,14 @@ GRID = ["--model", "vq,shmm1", "--features", "mfcc,event-targets", "--size", "2,
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background jobs ignore Ctrl-C, and so would their children."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def stamps(place, pattern="*/*.h5"):
     return {path: path.stat().st_mtime_ns for path in place.glob(pattern)}
 
@@ -108,7 +116,9 @@ def test_kills_at_random_moments_lose_nothing(voices, whole, tmp_path):
 
 
 @posix
-def test_ctrl_c_ends_a_run_quietly_and_a_second_run_is_refused_meanwhile(voices, tmp_path):
+def test_ctrl_c_ends_a_run_quietly_and_a_second_run_is_refused_meanwhile(
+    voices, tmp_path, interruptible
+):
     process = started(
         tmp_path, voices, "--model", "shmm2", "--size", ",".join(map(str, range(2, 150)))
     )

@@ -129,8 +129,10 @@ def seg(utterances, model):
         history.append(total)
         if durations == before:
             break
-        tolerance = model.tolerance * model.points
-        (mixture, _), before = em(vectors, mixture, floor, tolerance, model.iterations), durations
+        (mixture, _), before = (
+            em(vectors, mixture, floor, model.tolerance, model.iterations),
+            durations,
+        )
     return mixture, history
 
 

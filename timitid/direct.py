@@ -14,7 +14,7 @@ from timitid.models import MODELS
 from timitid.models.base import Model
 from timitid.models.speech import Speech, Utterances
 from timitid.models.trained import Trained
-from timitid.parallel import threads
+from timitid.parallel import spread, threads
 from timitid.settings import check_known, look_up
 
 Recording = str | Path | tuple[np.ndarray, float]  # a file, or samples with their rate
@@ -53,11 +53,10 @@ def fit(
     chosen = configured(model, features, settings, {})
     if not isinstance(vectors, Mapping) or not vectors:
         raise TimitidError("Give a dictionary from each label to its utterances.")
-    speeches: dict[str, Speech] = {}
-    for label, utterances in vectors.items():
-        dimension = next((speech.vectors.shape[1] for speech in speeches.values()), None)
-        speeches[str(label)] = Speech.of(utterances, dimension)
     with threads(jobs):
+        speeches = dict(zip(map(str, vectors), spread(Speech.of, vectors.values()), strict=True))
+        if len({speech.vectors.shape[1] for speech in speeches.values()}) > 1:
+            raise TimitidError("Every label's vectors must have the same width.")
         return Trained.fit(*chosen, speeches)
 
 

@@ -3,6 +3,8 @@
 Commands import the library inside their bodies, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -33,10 +35,7 @@ COMMANDS = {
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command, module in COMMANDS.items():
-    try:
-        app.command(command)(getattr(import_module(f"timitid.cli.{module}"), command))
-    except (ModuleNotFoundError, AttributeError):
-        continue
+    app.command(command)(getattr(import_module(f"timitid.cli.{module}"), command))
 
 
 def _print_version(asked: bool) -> None:
@@ -55,6 +54,10 @@ def root(
 
 
 def main() -> None:
+    # Imports make objects that all stay. Searching them for garbage, meanwhile and on exit, would
+    # take a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be in any script
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("timitid")

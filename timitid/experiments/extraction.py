@@ -89,7 +89,7 @@ def load(path: Path, places: Sequence[int]) -> list[np.ndarray]:
     """The vectors of the utterances at these places in a stored block."""
     _, arrays = work.load(path)
     utterances = list(Speech(arrays["vectors"], np.r_[0, np.cumsum(arrays["counts"][:, 0])]))
-    return [utterances[place] for place in places]
+    return [utterances[place].copy() for place in places]  # a view would hold on to the block
 
 
 def _decoded(

@@ -13,7 +13,17 @@ from timitid.kernels.beam import prune, stride
 from timitid.kernels.elementary import IMPOSSIBLE, aligned, maximum, padded
 from timitid.kernels.jit import driver, inline, kernel, summed_over_blocks
 from timitid.kernels.tiles import ROWS, log_sum, pack_span, project, put
-from timitid.kernels.vector import HALF, LANES, item, load, load_half, splat, splat_half, store, where_less
+from timitid.kernels.vector import (
+    HALF,
+    LANES,
+    item,
+    load,
+    load_half,
+    splat,
+    splat_half,
+    store,
+    where_less,
+)
 
 BY_CENTROID, BY_MIXTURE, BY_BEST_COMPONENT = range(3)  # eq. 3, eq. 12, eq. 14
 

@@ -21,7 +21,7 @@ class Gaussians(LabelModel):
     """The settings of every model that EM fits."""
 
     variance_floor: float = setting(0.01, 0.0, 1.0)  # of the label's variance
-    tolerance: float = setting(0.001, 0.0, 10.0)  # EM's least gain, in nats a frame
+    tolerance: float = setting(0.001, 0.0, 10.0)  # EM's least gain, in nats a frame or segment
     iterations: int = setting(100, 1, 1000)
     lbg_tolerance: float = setting(0.01, 0.0, 1.0)
 

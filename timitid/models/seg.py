@@ -118,7 +118,7 @@ class Seg(Gaussians):
             mixture,
             first.floor,
             self.weight_by_duration,
-            (self.tolerance * self.points, self.iterations),
+            (self.tolerance, self.iterations),
             history,
         )
         return Trajectories(mixture, first.centre, history / len(speech.vectors))

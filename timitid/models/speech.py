@@ -38,7 +38,7 @@ class Speech:
                     "Each utterance must be a matrix with a row for each vector, all of one width."
                 )
             utterances = cls.join(arrays)
-            if not np.abs(utterances.vectors).max() < _LARGEST:
+            if not -_LARGEST < utterances.vectors.min() <= utterances.vectors.max() < _LARGEST:
                 raise TimitidError(f"Vectors must hold finite numbers, under {_LARGEST:g} in size.")
         if dimension not in (None, found := utterances.vectors.shape[1]):
             raise TimitidError(f"The model takes vectors of {dimension} numbers, not {found}.")

@@ -19,7 +19,7 @@ from timitid.parallel import spread
 from timitid.settings import check_known, look_up
 from timitid.store import container
 
-_SCORING_BLOCK = 4096  # vectors
+_LEAST_BLOCK, _MOST_BLOCKS = 4096, 64  # vectors that a thread scores at once, and such blocks
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,7 +47,8 @@ class Trained:
     def score(self, utterances: Utterances) -> np.ndarray:
         """(utterances, labels): higher for a better match."""
         speech = Speech.of(utterances, self.dimension)
-        return np.concatenate(spread(self._scorer, speech.blocks(_SCORING_BLOCK)), dtype=np.float32)
+        blocks = speech.blocks(max(_LEAST_BLOCK, len(speech.vectors) // _MOST_BLOCKS))
+        return np.concatenate(spread(self._scorer, blocks), dtype=np.float32)
 
     def segment(self, vectors: np.ndarray, label: str) -> Segments:
         """An utterance's segments, each with its region in this label's model (eq. 14)."""

@@ -13,7 +13,7 @@ from timitid.features.waveform import Waveform
 from timitid.models.base import Model
 from timitid.models.speech import Speech
 from timitid.models.trained import Trained, amounts
-from timitid.models.voiceprint import Voiceprint, threshold
+from timitid.models.voiceprint import APARTNESS, Voiceprint, threshold
 from timitid.parallel import spread
 from timitid.recognition.enrolment import Piece
 
@@ -61,7 +61,8 @@ class Recipe:
         about: dict[str, float] = {"kept_rate": self.features.rate}
         if self.people:
             about["background_voices"] = voices_borrowed = len({piece.label for piece in others})
-            about["threshold"] = threshold(len(labels), voices_borrowed)
+            apartness = parameters.get(APARTNESS, parameters.get(_VERIFIER + APARTNESS, [0.0]))[0]
+            about["threshold"] = threshold(len(labels), voices_borrowed, apartness)
         parameters |= amounts(speeches)
         facts = self.label, self.synthetic, about
         return Trained(self.model, features, labels, parameters, *facts), notes

@@ -13,12 +13,16 @@ from timitid.models.speech import Speech
 from timitid.models.voiceprint.design import VIEWS, shares
 from timitid.models.voiceprint.pieces import evenly, pieces_of
 from timitid.models.voiceprint.spectra import Take
+from timitid.models.voiceprint.streams import unit
 from timitid.settings import setting
+
+APARTNESS = "shared/apartness"
 
 _FEWEST_VOICES = 24  # a smaller group is filled out with warped copies of itself
 _WARPS = 0.08, 0.3
 _WARPED_PIECES = 8
 _AMPLE_BACKGROUND = 25  # voices
+_APART = 0.3, 0.8  # from where a background counts less, and where it lowers the threshold no more
 _MOST_SCORED = 100  # pieces of one utterance
 # How strangers' similarities usually spread, and how many voices that belief is worth.
 _USUAL_SPREAD, _PRIOR_VOICES = 0.025, 16
@@ -48,10 +52,12 @@ class Voiceprint(Model):
             voices += _warped(voices[:labels])
         parameters: Parameters = {}
         for view in VIEWS[self.trait]:
-            shared, directions = view.fit(voices, self.size)
+            shared, means, directions = view.fit(voices, self.size)
             parameters |= shared
             parameters[view.name] = directions[:labels]
             parameters[f"shared/{view.name}/background"] = directions[labels:real]
+        if background:
+            parameters[APARTNESS] = np.array([_apartness(means[:labels], means[labels:real])])
         return parameters
 
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
@@ -77,16 +83,27 @@ class Voiceprint(Model):
         return lambda speech: np.array(list(map(scores, speech)))
 
 
-def threshold(labels: int, background: int) -> float:
+def threshold(labels: int, background: int, apartness: float = 0.0) -> float:
     """The least score of somebody enrolled. The more labels, the more chances a stranger has.
 
     Up to 35 labels it is measured; beyond, it grows as the best of that many normal scores does.
-    Background voices make strangers' scores lower and surer.
+    Background voices make strangers' scores lower and surer, unless the group stands apart from
+    them. It then shares something else, such as a microphone, which strangers may share too.
     """
     size, sizes = np.log(labels), np.log([3, 10, 35, 1e3, 1e5])
     alone = np.interp(size, sizes, [4.3, 4.3, 4.3, 5.6, 7.0])
     helped = np.interp(size, sizes, [2.7, 3.5, 4.3, 5.6, 7.0])
-    return round(float(np.interp(background, [0, _AMPLE_BACKGROUND], [alone, helped])), 2)
+    trust = min(background / _AMPLE_BACKGROUND, 1) * np.interp(apartness, _APART, [1, 0])
+    return round(float(alone + trust * (helped - alone)), 2)
+
+
+def _apartness(group: np.ndarray, background: np.ndarray) -> float:
+    """How many deviations more the group's voices resemble each other than the background's."""
+    if len(group) < 2 or len(background) < 3:
+        return 0.0
+    group, background = unit(group.copy()), unit(background.copy())
+    own, usual = ((each @ each.T)[np.triu_indices(len(each), 1)] for each in (group, background))
+    return float((own.mean() - (group @ background.T).mean()) / (usual.std() + 1e-6))
 
 
 def _warped(voices: Sequence[Sequence[Take]]) -> list[list[Take]]:

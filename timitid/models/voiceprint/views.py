@@ -17,13 +17,18 @@ _RIDGE = 2.0
 _BLOCK = 64  # takes embedded at once
 
 
+class Fitted(NamedTuple):
+    shared: Parameters
+    means: np.ndarray  # of each voice's pieces, up to a factor
+    directions: np.ndarray  # for each voice, that whose product with a piece is its score
+
+
 class View(NamedTuple):
     name: str
     streams: tuple[Stream, ...]
     noises: tuple[Noise, ...] = ()  # each gives a copy of every training piece
 
-    def fit(self, voices: Sequence[Sequence[Take]], size: int) -> tuple[Parameters, np.ndarray]:
-        """The shared parameters, and for each voice the direction whose product is its score."""
+    def fit(self, voices: Sequence[Sequence[Take]], size: int) -> Fitted:
         noises = [None, *self.noises]
         plan = [(v, take, n) for n in noises for v, voice in enumerate(voices) for take in voice]
         chosen = evenly(len(plan), _SAMPLE)
@@ -50,7 +55,7 @@ class View(NamedTuple):
             batch = blocks[first : first + 16]
             for block, more in zip(batch, spread(embedded, batch), strict=True):
                 _add(means, owners[block], more)
-        return shared, _directions(means, vectors)
+        return Fitted(shared, means, _directions(means, vectors))
 
     def unpack(self, shared: Parameters) -> list[Parameters]:
         """Each stream's own part of a model's parameters."""
