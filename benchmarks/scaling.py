@@ -118,7 +118,8 @@ def speakers(_: Readers) -> Rows:
             seconds, memory = _process("reproduce", corpus, "--out", Path(place, "run"))
             cells = pd.read_csv(Path(place, "run", "results.csv"))
             training, scoring = cells[["train_seconds", "score_seconds"]].sum()
-            found = f"{seconds:.0f} s, {memory:.0f} MB; cells' training {training:.1f} s, scoring {scoring:.0f} s"
+            found = f"{seconds:.0f} s, {memory:.0f} MB; "
+            found += f"cells' training {training:.1f} s, scoring {scoring:.1f} s"
             yield "`reproduce`", f"{count:,} synthetic speakers", found
 
 

@@ -83,12 +83,13 @@ def test_gmm_scores_match_scikit_learn(dimension, size):
 @pytest.mark.parametrize(
     ("length", "dimension", "size"), [(501, 3, 7), (333, 13, 6), (30_000, 10, 3)]
 )
-def test_gmm_training_matches_its_twin_and_never_falls(length, dimension, size):
+@pytest.mark.parametrize("overshoot", [0, 0.8])
+def test_gmm_training_matches_its_twin_and_never_falls(length, dimension, size, overshoot):
     (x,) = utterances([length], dimension)
-    model = timitid.fit({"a": x}, "gmm", size=size, tolerance=1e-4)
+    model = timitid.fit({"a": x}, "gmm", size=size, tolerance=1e-4, overshoot=overshoot)
     x, found = x.astype(float), curve(model.of_label("a"), "likelihood")
     start = twins.lbg(x, size, 0.01 * x.var(0), model.model.lbg_tolerance)
-    _, history = twins.em(x, start, 0.01 * x.var(0), -np.inf, len(found))
+    _, history = twins.em(x, start, 0.01 * x.var(0), -np.inf, len(found), overshoot)
     assert_allclose(found, np.array(history) / length, rtol=2e-5)
     assert np.diff(found).min() > -1e-5
 

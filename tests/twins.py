@@ -18,22 +18,24 @@ def log_normal(x, means, variances):
     return -0.5 * (np.log(2 * np.pi * variances) + (x - means) ** 2 / variances).sum(-1)
 
 
-def maximised(x, shares, floor):
+def maximised(x, shares, floor, overshoot=0, before=0):
     """Eq. 8 to 10 for shares (vectors, components)."""
     counts = shares.sum(0)
     means = shares.T @ x / counts[:, None]
-    variances = np.maximum(shares.T @ x**2 / counts[:, None] - means**2, floor)
+    means += overshoot * (means - before)
+    spreads = np.einsum("nk,nkd->kd", shares, (x[:, None] - means) ** 2)
+    variances = np.maximum(spreads / counts[:, None], floor)
     return counts / counts.sum(), means, variances
 
 
-def em(x, mixture, floor, tolerance, iterations, weights=None):
-    weights, history = np.ones(len(x)) if weights is None else weights, []
+def em(x, mixture, floor, tolerance, iterations, overshoot=0):
+    history = []
     for _ in range(iterations):
         joint = np.log(mixture[0]) + log_normal(x[:, None], *mixture[1:])
         each = logsumexp(joint, axis=1)
-        mixture = maximised(x, np.exp(joint - each[:, None]) * weights[:, None], floor)
-        history.append(each @ weights)
-        if history[1:] and history[-1] - history[-2] <= tolerance * weights.sum():
+        mixture = maximised(x, np.exp(joint - each[:, None]), floor, overshoot, mixture[1])
+        history.append(each.sum())
+        if history[1:] and history[-1] - history[-2] <= tolerance * len(x):
             break
     return mixture, history
 

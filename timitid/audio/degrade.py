@@ -139,7 +139,7 @@ def _read_noise(path: Path, rate: int, _modified: int) -> np.ndarray:
 
 def _retimed(samples: np.ndarray, rate: int, tempo: float) -> np.ndarray:
     """Change the speaking rate but not the pitch, with FFmpeg's atempo."""
-    import av
+    import av.filter
 
     graph = av.filter.Graph()
     graph.link_nodes(

@@ -178,7 +178,7 @@ def fit_regions(
             objective += _expect(shape, speech, terms, moves, statistics, counts)
             for i in range(states):
                 own = slice(i * per_state, (i + 1) * per_state)
-                maximise(statistics[own], floor, mixture[own])
+                maximise(statistics[own], floor, 0.0, mixture[own])
                 total = 0.0
                 for j in range(states + 1):
                     total += counts[i, j]

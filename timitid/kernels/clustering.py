@@ -58,8 +58,10 @@ _statistics = summed_over_blocks(_block_statistics)
 
 
 @kernel
-def _update(statistics: np.ndarray, floor: np.ndarray, rule: int, mixture: np.ndarray) -> None:
-    maximise(statistics, floor, mixture)
+def _update(
+    statistics: np.ndarray, floor: np.ndarray, rule: int, overshoot: float, mixture: np.ndarray
+) -> None:
+    maximise(statistics, floor, overshoot, mixture)
     if rule != BY_POSTERIOR:
         split_into_empty(mixture)
 
@@ -73,6 +75,7 @@ def refine(
     rule: int,
     tolerance: float,
     iterations: int,
+    overshoot: float,
 ) -> np.ndarray:
     """Re-estimate `mixture` in place until the gain is under `tolerance`.
 
@@ -86,7 +89,7 @@ def refine(
         else:
             terms = density_terms(mixture, 1, rule == BY_POSTERIOR)
         statistics = _statistics(count_blocks(tiles), tiles, rows, terms, rule)
-        _update(statistics, floor, rule, mixture)
+        _update(statistics, floor, rule, overshoot, mixture)
         history[iteration] = objective = statistics[-1, 0]
         scale = -objective if rule == BY_DISTANCE else statistics[-1, 1]
         if iteration and objective - history[iteration - 1] <= tolerance * scale:
@@ -124,7 +127,7 @@ def grow(
             mixture, iterations = np.ones((1, mixture.shape[1])), 2
         else:
             mixture, iterations = _enlarged(mixture, min(2 * len(mixture), size)), LLOYD_ITERATIONS
-        history = refine(tiles, rows, mixture, floor, rule, tolerance, iterations)
+        history = refine(tiles, rows, mixture, floor, rule, tolerance, iterations, 0.0)
     return mixture, history
 
 
@@ -136,9 +139,10 @@ def fit_posteriors(
     floor: np.ndarray,
     tolerance: float,
     iterations: int,
+    overshoot: float,
 ) -> np.ndarray:
     """EM, eq. 7 to 10, in place. Returns the log likelihood before each iteration."""
-    return refine(tiles, rows, mixture, floor, BY_POSTERIOR, tolerance, iterations)
+    return refine(tiles, rows, mixture, floor, BY_POSTERIOR, tolerance, iterations, overshoot)
 
 
 @kernel

@@ -93,8 +93,14 @@ def density_terms(mixture: np.ndarray, points: int, weighted: bool) -> np.ndarra
 
 
 @inline
-def maximise(statistics: np.ndarray, floor: np.ndarray, mixture: np.ndarray) -> None:
-    """The M-step, eq. 8 to 10, dividing by each component's own count and flooring variances."""
+def maximise(
+    statistics: np.ndarray, floor: np.ndarray, overshoot: float, mixture: np.ndarray
+) -> None:
+    """The M-step, eq. 8 to 10, dividing by each component's own count and flooring variances.
+
+    Each mean goes past its best place by `overshoot` of its step. Below 1, it still ends nearer
+    than it began, so the likelihood still rises, and in fewer passes.
+    """
     width, total = len(floor), 0.0
     for k in range(len(mixture)):
         total += statistics[k, 2 * width]
@@ -109,8 +115,10 @@ def maximise(statistics: np.ndarray, floor: np.ndarray, mixture: np.ndarray) -> 
             continue
         mixture[k, -1], share = count / total, 1 / count
         for j in range(width):
-            mixture[k, j] = statistics[k, j] * share
-            variances[j] = max(squares[j] * share - mixture[k, j] ** 2, floor[j])
+            mean = statistics[k, j] * share
+            beyond = overshoot * (mean - mixture[k, j])
+            mixture[k, j] = mean + beyond
+            variances[j] = max(squares[j] * share - mean**2 + beyond**2, floor[j])
 
 
 @kernel

@@ -14,9 +14,9 @@ def posterior_sums(frames: np.ndarray, centre: np.ndarray, terms: np.ndarray) ->
 
     The posteriors come from the frames' first `len(centre)` dimensions, less `centre`.
     """
-    (count, dimension), lanes = frames.shape, np.intp(LANES)
-    tiles = pack_span(frames[:, : len(centre)].copy(), np.intp(0), count, centre)
-    rows, shares = aligned(lanes, padded(dimension + 1, lanes)), aligned(len(terms), lanes)
+    count, dimension = frames.shape
+    tiles = pack_span(frames[:, : len(centre)].copy(), 0, count, centre)
+    rows, shares = aligned(LANES, padded(dimension + 1, LANES)), aligned(len(terms), LANES)
     sums = aligned(len(terms), rows.shape[1])
     for index in range(len(tiles)):
         tile = tiles[index]

@@ -54,4 +54,4 @@ def fit_trajectories(
         if index > 0 and outcome[1] == 0:
             break
         tiles = resample(frames, durations, search.lags, centre, weighted)
-        refine(tiles, by_vector(tiles), mixture, floor, BY_POSTERIOR, stopping[0], stopping[1])
+        refine(tiles, by_vector(tiles), mixture, floor, BY_POSTERIOR, *stopping, 0.0)

@@ -31,6 +31,8 @@ class Gmm(Gaussians):
     name = "gmm"
     sizes = (8, 16, 32, 64)
 
+    overshoot: float = setting(0.8, 0.0, 0.99)  # of each step of EM's means; 0 is plain EM
+
     def fit_label(self, speech: Speech) -> Parameters:
         tiles, rows, centre, _, start, _ = codebook(speech, self.size, self.lbg_tolerance)
         floor = variance_floor(*moments(speech.vectors), self.variance_floor)
@@ -38,7 +40,7 @@ class Gmm(Gaussians):
         variances = mixture[:, len(centre) : -1]
         np.maximum(variances, floor, out=variances)
         history = drive(fit_posteriors, count_blocks(tiles))(
-            tiles, rows, mixture, floor, self.tolerance, self.iterations
+            tiles, rows, mixture, floor, self.tolerance, self.iterations, self.overshoot
         )
         curve = padded_history(history / count, self.iterations)
         return named(mixture, centre) | {"training/likelihood": curve}

@@ -95,7 +95,7 @@ def _mixture(speech: Speech, size: int) -> Parameters:
     starts = speech.vectors[np.random.default_rng(size).integers(len(speech.vectors), size=size)]
     rest = np.r_[np.maximum(moments(speech.vectors)[1], floor), 1 / size]
     mixture = np.hstack([starts - centre, np.tile(rest, (size, 1))])
-    drive(fit_posteriors, count_blocks(tiles))(tiles, rows, mixture, floor, 0.0, _ITERATIONS)
+    drive(fit_posteriors, count_blocks(tiles))(tiles, rows, mixture, floor, 0.0, _ITERATIONS, 0.0)
     return {"centre": centre, "terms": density_terms(mixture, 1, True)}
 
 
