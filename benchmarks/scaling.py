@@ -159,7 +159,9 @@ def dask_workers(readers: Readers) -> Rows:
             grid = {"model": "seg,shmm1,shmm2", "size": [4, 8, 16], "points": [3, 5]}
             timitid.sweep(readers.manifest, scheduler=client, out=out, **grid)
 
-    local = partial(LocalCluster, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    local = partial(
+        LocalCluster, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
     with local(n_workers=1) as small, local(n_workers=2) as large:
         (one, two), _ = race(partial(run, Client(small)), partial(run, Client(large)), rounds=2)
     yield (

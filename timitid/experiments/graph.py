@@ -24,6 +24,7 @@ Stage = list[Callable[[], None]]  # tasks that may run at once
 
 _BLOCKS_A_TASK = 4
 _MODELS_A_FAMILY = 8  # they share stages; more would only delay the first finished cell
+_MOST_FAMILIES = 32  # at once
 
 
 def run_jobs(
@@ -33,7 +34,7 @@ def run_jobs(
     graph = _Graph(planner, folder, stored)
     families = [list(graph.stages(family)) for family in _families(jobs)]
     # Each thread here only waits. A few families at once keep the workers busy between stages.
-    drivers = ThreadPoolExecutor(max(workers.width, 2) // 2 + 1)
+    drivers = ThreadPoolExecutor(min(workers.width + 1, _MOST_FAMILIES))
     total = sum(len(stage) for stages in families for stage in stages)
     with bar("Training and scoring", total) as step:
 
