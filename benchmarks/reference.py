@@ -1,6 +1,5 @@
 """Make reports/reference from the folder of real speech that the command line names."""
 
-import logging
 import sys
 import tempfile
 from collections.abc import Callable
@@ -59,7 +58,6 @@ def experiments(data: Path) -> dict[str, Callable[..., timitid.Report]]:
 
 
 def main(data: Path) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
     REFERENCE.mkdir(parents=True, exist_ok=True)
     for name, experiment in experiments(data).items():
         with tempfile.TemporaryDirectory() as place:
