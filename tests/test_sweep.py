@@ -151,7 +151,7 @@ def test_reproduce_takes_each_papers_speakers_from_a_full_timit(tmp_path):
     results = timitid.reproduce(tmp_path / "TIMIT", out=tmp_path / "run").results
     sizes = results.groupby(results["model"] == "vq")[["labels", "trials"]].max()
     assert sizes.to_numpy().tolist() == [[114, 228], [49, 98]]
-    assert results.set_index("cell")["paper"]["shmm2-mfcc-8"] == 99.2
+    assert results.query("model == 'shmm2' and size == 8")["paper"].item() == 99.2
     assert "other data" not in (tmp_path / "run" / "report.md").read_text()
 
 

@@ -9,7 +9,7 @@ from timitid.errors import TimitidError
 PARTIAL_SUFFIX = ".timitid-partial"
 
 
-def write_atomically(path: Path, content: bytes | memoryview, *, sync: bool = True) -> None:
+def write_atomically(path: Path, content: bytes, *, sync: bool = True) -> None:
     """Write a sibling and rename it. `sync=False` suits files that can be computed again."""
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:

@@ -38,7 +38,7 @@ def write(
         file.attrs["crc32"] = _checksum(datasets)
         if attached:
             file[ATTACHED].attrs["crc32"] = _checksum(attached)
-    write_atomically(path, image.getbuffer(), sync=sync)
+    write_atomically(path, image.getvalue(), sync=sync)
 
 
 def read(path: Path, kind: str, *, attached: bool = False) -> tuple[Header, Arrays]:
