@@ -1,7 +1,7 @@
 """Files of store format 1, made from synthetic voices. Every later version must open them whole.
 
-`run/` is a sweep of every model at 8 kHz, `trained.h5` comes from `train`, and `clip.wav` is the
-run's first trial. Never make these files again: a new format gets a new folder.
+`run/` is a sweep of every model at 8 kHz, and `trained.h5` comes from `train`. Never make these
+files again: a new format gets a new folder.
 """
 
 import shutil
@@ -9,13 +9,23 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import soundfile
+import soxr
 from numpy.testing import assert_allclose
 
 import timitid
 from timitid.store.run import Run
 
 FILES = Path(__file__).with_name("format1")
-CLIP = FILES / "clip.wav"
+
+
+@pytest.fixture
+def clip(tmp_path):
+    """The run's first trial, synthesised again."""
+    voices = timitid.write_voices(tmp_path / "then", 1, train=2, test=1, seconds=1.5).parent
+    path = voices / "voice0001" / "03.wav"
+    soundfile.write(path, soxr.resample(soundfile.read(path)[0], 16000, 8000), 8000)
+    return path
 
 
 def test_the_run_reports_what_it_reported_then():
@@ -25,17 +35,17 @@ def test_the_run_reports_what_it_reported_then():
     assert set(now["model"]) == {"seg", "shmm1", "shmm2", "vq", "gmm", "voiceprint"}
 
 
-def test_each_model_scores_as_it_scored_then():
+def test_each_model_scores_as_it_scored_then(clip):
     for scores in Run.load(FILES / "run").scores():
         model = timitid.Trained.load(FILES / "run" / "models" / f"{scores.name}.h5")
-        vectors = timitid.extract(CLIP, model.features.name, **model.features.values())
+        vectors = timitid.extract(clip, model.features.name, **model.features.values())
         assert model.labels == scores.labels.tolist()
         assert_allclose(model.score(vectors)[0], scores.matrix[0], rtol=2e-3, atol=2e-3)
 
 
-def test_the_trained_file_identifies_and_takes_another_label(tmp_path):
+def test_the_trained_file_identifies_and_takes_another_label(clip, tmp_path):
     path = shutil.copy(FILES / "trained.h5", tmp_path)
-    (found,) = timitid.identify(path, CLIP, closed_set=True).itertuples()
+    (found,) = timitid.identify(path, clip, closed_set=True).itertuples()
     assert (found.label, found.score) == ("voice0001", pytest.approx(5.92, abs=0.02))
     other = timitid.write_voices(tmp_path / "voices", 1, seed=9, train=1, test=0).parent
     kept = timitid.enroll(path, "other", other)
