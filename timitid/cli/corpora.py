@@ -5,16 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
+from timitid.cli.options import CorpusPath, Jobs, Label, Resplit
 from timitid.errors import TimitidError
 
 
 def corpus(
-    source: Annotated[Path, Argument(metavar="CORPUS", help="A folder or a manifest.")],
-    label: Annotated[str | None, Option(help="What to identify: speaker, language, sex...")] = None,
+    source: CorpusPath,
+    label: Label = None,
     seed: Annotated[int, Option(help="The seed of a split that timitid makes.")] = 0,
     folds: Annotated[int, Option(help="Cross-validate in this many folds.")] = 1,
-    resplit: Annotated[bool, Option("--resplit", help="Set the corpus's split aside.")] = False,
-    jobs: Annotated[int | None, Option(help="Threads to use.", show_default="all cores")] = None,
+    resplit: Resplit = False,
+    jobs: Jobs = None,
 ) -> None:
     """Show what a corpus holds, how it will be split, and what is unusable."""
     from rich.console import Console

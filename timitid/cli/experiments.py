@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from timitid.cli.options import Assignments, CorpusPath, Folds, Jobs, Label, Resplit, Seed, assigned
-from timitid.errors import TimitidError
+from timitid.cli.options import (
+    Assignments,
+    CorpusPath,
+    Folds,
+    Jobs,
+    Label,
+    Resplit,
+    Seed,
+    assigned,
+    combined,
+)
 
 if TYPE_CHECKING:
     from timitid.reporting.report import Report
@@ -91,7 +100,6 @@ def sweep(
     """Compare models, feature sets, sizes and any other setting. Run it again to resume."""
     options = _given(model=model, features=features, size=size, condition=condition, label=label)
     options |= _given(seed=seed, folds=folds, resplit=resplit or None)
-    settings: dict[str, Any] = assigned(assignments)
     out = out or _default_out(corpus)
     options |= {
         "corpus": corpus,
@@ -100,12 +108,11 @@ def sweep(
         "jobs": jobs,
         "scheduler": scheduler,
     }
-    if twice := settings.keys() & options.keys():
-        raise TimitidError(f"Give {min(twice)} by its own option alone, not with --set.")
+    options = combined(options, assigned(assignments))
 
     from timitid.experiments import sweeps
 
-    _show(sweeps.sweep(**options, **settings), out)
+    _show(sweeps.sweep(**options), out)
 
 
 def _given(**options: Any) -> dict[str, Any]:

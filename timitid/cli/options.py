@@ -1,7 +1,7 @@
 """Arguments and options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -19,6 +19,13 @@ Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUES", help="Any setting, such as points=3,5. Repeatable."),
 ]
+
+
+def combined(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """The keyword arguments of a call: a command's own options, and the settings of `--set`."""
+    if twice := settings.keys() & options.keys():
+        raise TimitidError(f"Give {min(twice)} by its own option alone, not with --set.")
+    return options | settings
 
 
 def assigned(assignments: list[str] | None) -> dict[str, str]:

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from timitid.cli.options import CorpusPath, Jobs, Label, assigned
+from timitid.cli.options import CorpusPath, Jobs, Label, assigned, combined
 from timitid.corpora.cells import protect
 from timitid.corpora.text import counted, printable
-from timitid.errors import TimitidError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,9 +63,7 @@ def train(
         "background": background,
         "jobs": jobs,
     }
-    if twice := settings.keys() & options.keys():
-        raise TimitidError(f"Give {min(twice)} by its own option alone, not with --set.")
-    _summarise(train(**options, **settings), out)
+    _summarise(train(**combined(options, settings)), out)
 
 
 def enroll(
