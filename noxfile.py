@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["nox>=2025.2.9"]
+# dependencies = ["nox>=2026.12"]
 # ///
 """The project's tasks. Those on real speech take the folder that TIMITID_TEST_DATA names."""
 
@@ -8,7 +8,9 @@ from pathlib import Path
 
 import nox
 
-nox.options.sessions = ["lint", "types", "tests"]
+PEERS = "faiss-cpu", "hmmlearn", "librosa", "pysptk", "scikit-learn", "setuptools<80"
+
+nox.options.sessions = ["lint", "types", "tests", "hmmlearn"]
 nox.options.reuse_venv = "yes"
 
 
@@ -31,17 +33,17 @@ def tests(session: nox.Session) -> None:
     session.run("pytest", *session.posargs)
 
 
-@nox.session(venv_backend="uv", python="3.11")
-def oldest(session: nox.Session) -> None:
-    """The tests, on the oldest versions that pyproject.toml allows."""
-    session.install("--resolution", "lowest-direct", "-e", ".[test]")
-    session.run("pytest", *session.posargs)
+@nox.session
+def hmmlearn(session: nox.Session) -> None:
+    """Check Viterbi against hmmlearn, which has no wheel and so needs a C++ compiler."""
+    session.install("-e", ".", "pytest", "hmmlearn")
+    session.run("pytest", "tests/oracle_hmmlearn.py")
 
 
 @nox.session
 def bench(session: nox.Session) -> None:
     """Time every stage beside its peer, then how timitid scales. Run nothing else meanwhile."""
-    session.install("-e", ".[bench]")
+    session.install("-e", ".[dask]", *PEERS)
     readers = _data(session) / "readers" / "same-session.csv"
     one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     for script in session.posargs or ["peers", "scaling"]:

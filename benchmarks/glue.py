@@ -13,6 +13,9 @@ import soxr
 SIZES = (16, 32, 64, 128, 256)
 BATCH = 16  # clips at once: the fastest of the sizes tried
 
+# faiss leaves small searches to a plain loop unless it is told, and is then five times slower.
+faiss.cvar.distance_compute_blas_threshold = 20
+
 
 def mfccs(clips: list[np.ndarray], rate: int, bands: int) -> list[np.ndarray]:
     """c1 to c12, set up as timitid's are."""

@@ -45,7 +45,7 @@ class Split:
     truths: np.ndarray
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "Split":
+    def of(cls, table: pd.DataFrame) -> Split:
         train, test = (table[table["split"] == side] for side in ("train", "test"))
         paths = train.groupby("label")["path"].agg(list).to_dict()
         return cls(paths, test["path"].tolist(), test["label"].to_numpy())

@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 import pytest
 import twins
-from hmmlearn.hmm import GMMHMM
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import block_diag
 from scipy.spatial.distance import cdist
@@ -193,22 +192,6 @@ def test_the_bigram_counts_pairs_within_utterances():
         for before, after in itertools.pairwise(model.segment(x, "a").regions):
             counts[before, after] += 1
     assert_allclose(model.of_label("a")["bigram"], counts / counts.sum(1)[:, None], rtol=1e-6)
-
-
-@pytest.mark.parametrize("name", ["shmm1", "shmm2"])
-@pytest.mark.parametrize(
-    ("dimension", "size", "states"), [(1, 1, 3), (13, 5, 3), (39, 3, 2), (12, 8, 3)]
-)
-def test_viterbi_matches_hmmlearn(name, dimension, size, states):
-    model = trained(name, dimension, labels=19, size=size, states=states)
-    tests = utterances(LENGTHS, dimension)
-    scores = model.score(tests)
-    for column in (0, 7, 18):
-        matrix, (weights, means, variances) = ergodic(model.of_label(model.labels[column]))
-        peer = GMMHMM(len(matrix), weights.shape[1], covariance_type="diag")
-        peer.startprob_, peer.transmat_ = np.full(len(matrix), 1 / len(matrix)), matrix
-        peer.weights_, peer.means_, peer.covars_ = weights, means, variances
-        assert_allclose(scores[:, column], [peer.decode(x)[0] / len(x) for x in tests], rtol=1e-4)
 
 
 def test_viterbi_equals_enumeration():

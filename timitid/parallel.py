@@ -6,14 +6,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from timitid.errors import TimitidError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class _ThreadState(threading.local):
@@ -26,7 +22,7 @@ _state = _ThreadState()
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @contextmanager
@@ -51,7 +47,7 @@ def threads(jobs: int | None = None) -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for running work
 
 
-def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def spread[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`map`, in order, on whichever threads of the pool are idle. Calls may nest."""
     pool, calls = _state.pool, [(function, item) for item in items]
     if pool is None or len(calls) < 2:
@@ -83,7 +79,7 @@ def cpu_seconds() -> float:
     return time.thread_time() + _state.charged_seconds
 
 
-def timed(function: Callable[..., Result], *arguments: object) -> tuple[Result, float]:
+def timed[Result](function: Callable[..., Result], *arguments: object) -> tuple[Result, float]:
     """The function's result, and its CPU time."""
     began = cpu_seconds()
     return function(*arguments), cpu_seconds() - began

@@ -4,16 +4,14 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from timitid.errors import TimitidError
-
-Value = TypeVar("Value")
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def setting(default: Value, *allowed: Value) -> Value:
+def setting[Value](default: Value, *allowed: Value) -> Value:
     """A field. `allowed` is a number's least and most, or a word's choices."""
     return field(default=default, metadata={"allowed": allowed})
 
@@ -87,7 +85,7 @@ def check_known(name: str, known: Iterable[str], what: str) -> None:
         raise TimitidError(f"'{name}' is not a {what}: {advice}")
 
 
-def look_up(table: Mapping[str, Value], name: str, what: str) -> Value:
+def look_up[Value](table: Mapping[str, Value], name: str, what: str) -> Value:
     name = str(name).strip().lower()
     check_known(name, table, what)
     return table[name]

@@ -60,7 +60,7 @@ class Voice:
     pace: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, sex: str) -> "Voice":
+    def draw(cls, rng: np.random.Generator, sex: str) -> Voice:
         neutral = np.hstack([PHONES[:, :3], np.tile(UPPER_FORMANTS, (len(PHONES), 1))])
         shift = (
             rng.normal(0.06 if sex == "F" else -0.03, TRACT_LENGTH)

@@ -126,7 +126,7 @@ def _default_out(corpus: Path) -> Path:
     return _DEFAULT_PLACE / (whole.name if whole.is_dir() else whole.stem)
 
 
-def _show(report: "Report", out: Path) -> None:
+def _show(report: Report, out: Path) -> None:
     from rich.console import Console
 
     Console().print(report)

@@ -96,7 +96,7 @@ def identify(
         raise Exit(1)
 
 
-def _summarise(labels: "pd.DataFrame", path: Path) -> None:
+def _summarise(labels: pd.DataFrame, path: Path) -> None:
     recordings, seconds = int(labels["recordings"].sum()), labels["seconds"].sum()
     print(
         f"{printable(str(path))} holds {counted(len(labels), 'label')}, with {seconds:,.0f} s of "
@@ -105,7 +105,7 @@ def _summarise(labels: "pd.DataFrame", path: Path) -> None:
     _logger.info("The file keeps that speech, so treat it as personal data.")
 
 
-def _print_table(found: "list[Verdict]") -> None:
+def _print_table(found: list[Verdict]) -> None:
     """Plain columns: a path is never cut short to fit, and a long list takes no time."""
     rows = [("path", "status", "label", "best matches")]
     for each in found:
@@ -120,10 +120,10 @@ def _print_table(found: "list[Verdict]") -> None:
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
 
 
-def _print_csv(found: "list[Verdict]") -> None:
+def _print_csv(found: list[Verdict]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["path", "status", "label", "nearest", "score"])
     for each in found:
@@ -132,6 +132,6 @@ def _print_csv(found: "list[Verdict]") -> None:
             _logger.warning("%s", printable(f"{each.path} cannot be judged: {each.problem}."))
 
 
-def _print_json(found: "list[Verdict]") -> None:
+def _print_json(found: list[Verdict]) -> None:
     rows = [each._asdict() | ({"score": None} if each.problem else {}) for each in found]
     print(json.dumps(rows, indent=2))

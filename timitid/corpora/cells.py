@@ -19,7 +19,7 @@ def unprotect(text: str) -> str:
     return text[1:] if text[:1] == "'" and FORMULA.match(text) else text
 
 
-def csv_text(table: "pd.DataFrame") -> str:
+def csv_text(table: pd.DataFrame) -> str:
     """The table without its index, with its text and column names protected."""
     safe = table.copy()
     for name, column in table.items():

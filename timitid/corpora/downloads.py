@@ -59,8 +59,6 @@ def fetch(name: str, to: str | Path = "data") -> Path:
     if name not in (names := [*ARCHIVES, "readers"]):
         raise TimitidError(f"No corpus is named '{name}'. Choose from {', '.join(names)}.")
     archives = [ARCHIVES[each] for each in (READER_SETS if name == "readers" else [name])]
-    if not hasattr(tarfile, "data_filter") and name != "timit-sample":
-        raise TimitidError(f"Unpacking {name} safely needs Python 3.11.4 or later.")
     to = Path(to).expanduser()
     log.info("Licence: %s", archives[0].licence)
     for archive in archives:

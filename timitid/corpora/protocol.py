@@ -44,7 +44,7 @@ class Protocol:
     table: pd.DataFrame
 
     @property
-    def unusable(self) -> "pd.Series[bool]":
+    def unusable(self) -> pd.Series[bool]:
         """The rows with a fault, as against those that the split merely leaves out."""
         return ~self.table["problem"].isin(["", NO_SIDE])
 

@@ -39,7 +39,7 @@ class Block:
 def plan_blocks(table: pd.DataFrame, folder: Path, salt: str) -> list[Block]:
     """Sorted by label. Names decide where blocks end, so a new recording changes few of them."""
     columns = (table[name].tolist() for name in Utterance._fields)
-    utterances, labels = list(map(Utterance, *columns)), table["label"].tolist()
+    utterances, labels = list(map(Utterance, *columns, strict=True)), table["label"].tolist()
     stamp, blocks, rows, total = cache(file_stamp), [], [], 0.0
     order = sorted(range(len(table)), key=labels.__getitem__)
     for row in order:
@@ -63,6 +63,6 @@ def file_stamp(path: str | Path) -> tuple[int, int, int]:
     """The size, and the times of the last write and change: the first of those can be put back."""
     try:
         status = os.stat(path)  # noqa: PTH116 - a Path for each row costs more than the call
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return 0, 0, 0
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns

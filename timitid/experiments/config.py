@@ -31,7 +31,7 @@ class Config:
     grids: list[Table]  # settings, each with one value or several
 
     @classmethod
-    def of(cls, table: Mapping[str, Any], options: Mapping[str, Any]) -> "Config":
+    def of(cls, table: Mapping[str, Any], options: Mapping[str, Any]) -> Config:
         """Options that are not None override each `[[grid]]`, which overrides the top level."""
         options = _tidy({name: value for name, value in options.items() if value is not None})
         common = _tidy(table) | options

@@ -30,7 +30,7 @@ class Stream(NamedTuple):
     features: Features
     condition: Condition = CLEAN
 
-    def at_most(self, rate: int) -> "Stream":
+    def at_most(self, rate: int) -> Stream:
         return self._replace(features=replace(self.features, rate=min(self.features.rate, rate)))
 
 

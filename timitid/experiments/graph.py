@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,7 +18,6 @@ from timitid.progress import bar
 from timitid.store import work
 from timitid.store.run import model_file, scores_file
 
-Item = TypeVar("Item")
 Stage = list[Callable[[], None]]  # tasks that may run at once
 
 _BLOCKS_A_TASK = 4
@@ -132,7 +130,7 @@ class _Graph:
         return self.folder / model_file(training.name)
 
 
-def _grouped(items: Iterable[Item], by: Callable[[Item], Hashable]) -> list[list[Item]]:
+def _grouped[Item](items: Iterable[Item], by: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[by(item)].append(item)

@@ -6,13 +6,11 @@ from concurrent.futures import Executor, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from timitid.errors import TimitidError
 from timitid.experiments.keys import code_version
 from timitid.parallel import available_cores, threads
-
-Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 5
 
@@ -27,7 +25,7 @@ class Workers:
     def remote(self) -> bool:
         return bool(self.visible)
 
-    def run(
+    def run[Result](
         self, tasks: Iterable[Callable[[], Result]], step: Callable[[], None] = lambda: None
     ) -> list[Result]:
         """Every task's result, in order. The first error ends them all."""
@@ -44,7 +42,7 @@ class Workers:
         return [future.result() for future in futures]
 
 
-def _checked(version: str, visible: tuple[str, ...], task: Callable[[], Result]) -> Result:
+def _checked[Result](version: str, visible: tuple[str, ...], task: Callable[[], Result]) -> Result:
     """Workers may join a cluster at any time, so each task checks its own."""
     _check_worker("A worker", version, code_version(), [p for p in visible if not Path(p).exists()])
     return task()

@@ -50,21 +50,21 @@ class Analysis:
     _intervals: Intervals
 
     @cached_property
-    def segments(self) -> "pd.DataFrame":
+    def segments(self) -> pd.DataFrame:
         """`start` and `end` in seconds, `segment`, and `region` if a model gave them."""
         import pandas as pd
 
         return pd.DataFrame(self._columns())
 
     @cached_property
-    def events(self) -> "pd.DataFrame":
+    def events(self) -> pd.DataFrame:
         """Each event's `time` in seconds, and its target's LSFs in radians."""
         import pandas as pd
 
         targets = {f"lsf{n}": column for n, column in enumerate(self.arrays["targets"].T, 1)}
         return pd.DataFrame({"time": self._events.times, **targets})
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         from timitid.inspection import recording_figure  # matplotlib is slow to import
 
         parts = self.audio, self._events, self._intervals

@@ -26,13 +26,13 @@ class Inspection(View):
     title: str
     facts: dict[str, Any]  # plain values and NumPy arrays
     _blocks: list[Block]
-    _draw: Callable[[], "Figure"] | None = None
+    _draw: Callable[[], Figure] | None = None
 
     def json(self) -> str:
         """`facts`, with null for numbers that are not finite."""
         return json.dumps(_plain(self.facts))
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         if self._draw is None:
             raise TimitidError("A picture shows one label of a model file: name the label.")
         return self._draw()

@@ -73,7 +73,7 @@ def of_label(trained: Trained, label: str) -> Inspection:
     return Inspection(title, facts, blocks, partial(_draw, trained, label, heading))
 
 
-def _draw(trained: Trained, label: str, title: str) -> "Figure":
+def _draw(trained: Trained, label: str, title: str) -> Figure:
     from timitid.inspection import model_figure  # matplotlib is slow to import
 
     return model_figure.draw(trained, label, title)

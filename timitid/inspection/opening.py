@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def inspect(
-    source: "str | Path | Trained", *, label: str | None = None, out: str | Path | None = None
+    source: str | Path | Trained, *, label: str | None = None, out: str | Path | None = None
 ) -> Inspection:
     """Describe a run's folder, a scores file, or a model or its file.
 
@@ -34,7 +34,7 @@ def inspect(
     return result
 
 
-def _open(path: Path) -> "Run | Scores | Trained":
+def _open(path: Path) -> Run | Scores | Trained:
     if path.is_dir():
         return Run.load(path)
     try:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
@@ -17,8 +17,6 @@ from numba.core.types.misc import unliteral
 from numba.extending import overload, register_jitable
 
 from timitid.parallel import charge, spread
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not `fastmath=True`: its `nnan` and `ninf` would make -inf test as finite.
 _OPTIONS = {"fastmath": {"contract", "nsz"}, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -53,7 +51,7 @@ def _ignoring_literals(compiled: Any) -> Any:
     return compiled
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
@@ -63,13 +61,13 @@ def kernel(function: Function) -> Function:
     return cast(Function, _ignoring_literals(compiled))
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a piece of an inner loop. It allocates nothing, so it counts no references."""
     options = _OPTIONS | {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, _ignoring_literals(numba.njit(function, **options)))
 
 
-def driver(function: Function) -> Function:
+def driver[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a training loop: compiled where a kernel calls it, plain Python where Python does."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
 
@@ -97,7 +95,7 @@ def summed_over_blocks(step: Callable[..., Any]) -> Callable[..., Any]:
     return total
 
 
-def drive(loop: Function, blocks: int) -> Function:
+def drive[Function: Callable[..., Any]](loop: Function, blocks: int) -> Function:
     """A kernel that is a training loop, in the form that suits data of so many blocks.
 
     With one block, Python between the steps would cost as much as the steps. With several,

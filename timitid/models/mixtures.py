@@ -26,11 +26,11 @@ class Clusters(NamedTuple):
     history: np.ndarray
 
     @classmethod
-    def start(cls, tiles: np.ndarray, centre: np.ndarray, floor: np.ndarray) -> "Clusters":
+    def start(cls, tiles: np.ndarray, centre: np.ndarray, floor: np.ndarray) -> Clusters:
         nothing = np.empty((0, 2 * len(floor) + 1))
         return cls(tiles, by_vector(tiles), centre, floor, nothing, np.empty(0))
 
-    def grown(self, size: int, rule: int, tolerance: float) -> "Clusters":
+    def grown(self, size: int, rule: int, tolerance: float) -> Clusters:
         grow = drive(clustering.grow, clustering.count_blocks(self.tiles))
         arguments = self.tiles, self.rows, self.mixture, self.floor, rule, tolerance, size
         mixture, history = grow(*arguments)

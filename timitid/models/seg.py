@@ -57,7 +57,7 @@ class Seg(Gaussians):
             )
 
     @cached_property
-    def family(self) -> "Seg":
+    def family(self) -> Seg:
         return Seg.picking(self.values() | {"size": 1, "beam": 0})
 
     def vectors_needed(self) -> int:

@@ -69,7 +69,7 @@ class Shmm1(Seg):
         )
 
     @cached_property
-    def _key(self) -> "Shmm1":
+    def _key(self) -> Shmm1:
         return replace(self, beam=0.0)
 
     def _regions(self, speech: Speech) -> Regions:

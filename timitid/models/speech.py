@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from timitid.errors import TimitidError
 from timitid.parallel import charge, timed
-
-Result = TypeVar("Result")
 
 _LARGEST = 1e7  # beyond it, products of variances could overflow
 
@@ -22,12 +20,12 @@ class Speech:
         self._stages: dict[Hashable, tuple[Any, float]] = {}
 
     @classmethod
-    def join(cls, utterances: Sequence[np.ndarray]) -> "Speech":
+    def join(cls, utterances: Sequence[np.ndarray]) -> Speech:
         offsets = np.cumsum([0, *map(len, utterances)], dtype=np.int64)
         return cls(np.ascontiguousarray(np.concatenate(utterances, dtype=np.float32)), offsets)
 
     @classmethod
-    def of(cls, utterances: "Utterances", dimension: int | None = None) -> "Speech":
+    def of(cls, utterances: Utterances, dimension: int | None = None) -> Speech:
         """A user's matrix of vectors, or several. The kernels check nothing, so this does."""
         if not isinstance(utterances, Speech):
             single = isinstance(utterances, np.ndarray) and utterances.ndim < 3
@@ -54,13 +52,13 @@ class Speech:
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
-    def blocks(self, vectors: int) -> list["Speech"]:
+    def blocks(self, vectors: int) -> list[Speech]:
         """Runs of whole utterances, of about so many vectors each."""
         firsts = np.flatnonzero(np.diff(self.offsets[:-1] // vectors, prepend=-1))
         runs = (self.offsets[first : last + 1] for first, last in pairwise([*firsts, len(self)]))
         return [Speech(self.vectors[run[0] : run[-1]], run - run[0]) for run in runs]
 
-    def stage(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+    def stage[Result](self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """`compute()`, once for all models of this speech. Each is charged its CPU time."""
         if key in self._stages:
             charge(self._stages[key][1])

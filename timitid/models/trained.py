@@ -35,7 +35,7 @@ class Trained:
     @classmethod
     def fit(
         cls, model: Model, features: Features, speeches: Mapping[str, Speech], **facts: Any
-    ) -> "Trained":
+    ) -> Trained:
         each = list(speeches.values())
         parameters = model.fit(each, features) | amounts(each)
         return cls(model, features, list(speeches), parameters, **facts)
@@ -76,7 +76,7 @@ class Trained:
         container.write(Path(path), "model", header, arrays)
 
     @classmethod
-    def load(cls, path: str | Path) -> "Trained":
+    def load(cls, path: str | Path) -> Trained:
         header, arrays = container.read(Path(path), "model")
         model, features = header.pop("model"), header.pop("features")
         try:

@@ -31,7 +31,7 @@ class Recipe:
     synthetic: bool
 
     @classmethod
-    def of(cls, trained: Trained) -> "Recipe":
+    def of(cls, trained: Trained) -> Recipe:
         features = replace(trained.features, rate=trained.about["kept_rate"])
         people = "threshold" in trained.about
         return cls(trained.model, features, trained.label, people, trained.synthetic)

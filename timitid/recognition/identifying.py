@@ -44,7 +44,7 @@ def identify(
     *recordings: Recordings,
     closed_set: bool = False,
     jobs: int | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """A row for each recording: path, status, label, nearest, score, matches and problem.
 
     A recording is a file, a folder of them, or the pair (samples, rate). With `closed_set`, the
@@ -107,7 +107,7 @@ class _Judge:
         likeness = self._verifier.score(rows)[0] if self._verifier else scores
         return scores, likeness >= trained.about.get("threshold", -math.inf)
 
-    def _for_band(self, band: float) -> "_Judge":
+    def _for_band(self, band: float) -> _Judge:
         trained = self.trained
         if 2 * band >= trained.features.rate:
             return self

@@ -66,7 +66,7 @@ class Confusions:
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
     folded: bool = False  # detail that a page shows on request
 
 

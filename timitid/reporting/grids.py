@@ -3,14 +3,12 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from math import comb
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from timitid.reporting import uncertainty
 from timitid.reporting.cells import Cell
-
-Key = TypeVar("Key", bound=Hashable)
 
 # In the order of the papers' columns.
 NAMES = {
@@ -92,7 +90,9 @@ def _compare(cells: list[Cell]) -> Cell:
     return best
 
 
-def group(cells: Iterable[Cell], key: Callable[[Cell], Key]) -> dict[Key, list[Cell]]:
+def group[Key: Hashable](
+    cells: Iterable[Cell], key: Callable[[Cell], Key]
+) -> dict[Key, list[Cell]]:
     groups: dict[Key, list[Cell]] = {}
     for cell in cells:
         groups.setdefault(key(cell), []).append(cell)

@@ -42,7 +42,7 @@ class Report(View):
         self._keys = ["run", "cell"] if len(self.runs) > 1 else ["cell"]
 
     @cached_property
-    def results(self) -> "pd.DataFrame":
+    def results(self) -> pd.DataFrame:
         """A row for each cell, as in results.csv."""
         import pandas as pd
 
@@ -53,7 +53,7 @@ class Report(View):
         return table[[*first, *(column for column in table if column not in first)]]
 
     @cached_property
-    def trials(self) -> "pd.DataFrame":
+    def trials(self) -> pd.DataFrame:
         """A row for each cell and test utterance, as in trials.csv."""
         import pandas as pd
 
@@ -68,7 +68,7 @@ class Report(View):
         return keys.reset_index(drop=True).assign(**columns).astype({"rank": "Int64"})
 
     @cached_property
-    def labels(self) -> "pd.DataFrame":
+    def labels(self) -> pd.DataFrame:
         """A row for each cell and true label, with its counts and accuracy."""
         keys = [key for key in [*self._keys, "synthetic", "truth"] if key in self.trials]
         table = self.trials.groupby(keys, sort=False)["correct"].agg(correct="sum", trials="size")

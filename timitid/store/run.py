@@ -47,7 +47,7 @@ class Run:
                 raise StoreError(f"{path} belongs to another experiment: run the sweep again.")
             yield scores
 
-    def finished(self) -> "Run":
+    def finished(self) -> Run:
         """Without the cells that an interrupted run did not reach."""
         cells = {n: key for n, key in self.cells.items() if (self.folder / scores_file(n)).exists()}
         cause = "it has no scores yet: run the same command again"
@@ -61,7 +61,7 @@ class Run:
         container.write(self.folder / INDEX, "run", header, {})
 
     @classmethod
-    def load(cls, folder: Path) -> "Run":
+    def load(cls, folder: Path) -> Run:
         if not (folder / INDEX).exists():
             raise StoreError(f"{folder} is not a run's folder: it has no {INDEX}.")
         header, _ = container.read(folder / INDEX, "run")

@@ -46,6 +46,6 @@ class Scores:
         container.write(path, "scores", header, arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Scores":
+    def load(cls, path: Path) -> Scores:
         header, arrays = container.read(path, "scores")
         return cls(**{**header, **arrays})
