@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 import timitid
 from timitid.models.speech import Speech
-from timitid.models.trained import Trained
+from timitid.pipeline.trained import Trained
 
 Rows = Iterator[Row]
 

@@ -28,7 +28,7 @@ import timitid
 from timitid.audio.decode import Audio, resample
 from timitid.audio.degrade import parse_condition
 from timitid.corpora.reading import read_corpus
-from timitid.reporting.metrics import columns, standardise, tradeoff
+from timitid.evaluation.metrics import columns, standardise, tradeoff
 
 RATE, STRANGERS, ROUNDS = 16000, 35, 3
 REPORT = Path(__file__).parents[1] / "reports/reference/recognition.md"
@@ -207,7 +207,8 @@ Written by `python benchmarks/recognition.py DATA` with timitid {timitid.__versi
 **The cross-session readers were used in development.** The design was chosen on half of the
 speakers and confirmed on the other half, but the last settings, the scoring and the threshold were
 chosen with all of them in view. The TIMIT sample was consulted for the threshold, and the
-languages' test trials for `trait=speech`. Expect somewhat worse figures on other speech.
+languages' test trials for `trait=speech`. Expect worse figures on other speech: on 46 other
+readers the voiceprint made 20 errors in 276 trials, and Resemblyzer 16.
 
 ## Another day
 

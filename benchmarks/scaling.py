@@ -20,8 +20,8 @@ from harness import Readers, Row, main, race
 
 import timitid
 from timitid.models.speech import Speech
-from timitid.models.trained import Trained
 from timitid.parallel import threads
+from timitid.pipeline.trained import Trained
 
 Rows = Iterator[Row]
 USUAL = {"vq": 256, "gmm": 32, "seg": 8, "shmm2": 8}

@@ -1,6 +1,7 @@
 """Small recordings and corpora for the tests of the audio and corpus layers."""
 
 import av
+import h5py
 import numpy as np
 import soundfile
 
@@ -41,3 +42,10 @@ def plan(source, label=None, **options):
     corpus = read_corpus(source, label)
     spans = corpus.table[["path", "start", "end", "channel"]].itertuples(index=False)
     return make_protocol(corpus, [examine(*span)[1] for span in spans], rate=16000, **options)
+
+
+def stored(path):
+    """Every dataset of an HDF5 file, read without timitid."""
+    with h5py.File(path) as file:
+        file.visit((names := []).append)
+        return {name: file[name][...] for name in names if isinstance(file[name], h5py.Dataset)}

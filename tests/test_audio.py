@@ -218,7 +218,7 @@ def test_real_wide_band_speech_is_never_narrow(data):
 
 def test_reading_a_wav_imports_nothing_heavy(tmp_path):
     code = (
-        "import sys; from timitid.audio.examine import examine; import timitid.corpora.cells; "
+        "import sys; from timitid.audio.examine import examine; import timitid.spreadsheet; "
         "print(examine(sys.argv[1])[1].rate, *{'av', 'numba', 'pandas', 'scipy'} & {*sys.modules})"
     )
     command = [sys.executable, "-c", code, save(tmp_path / "a.wav", speech())]

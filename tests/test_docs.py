@@ -26,8 +26,23 @@ def each(pages):
 
 @each([page for page in PAGES if blocks(page, "python")])
 def test_python_examples_run(page, tmp_path):
+    run_example("\n".join(blocks(page, "python")), tmp_path)
+
+
+@each(sorted(ROOT.glob("tests/released/*.txt")))
+def test_the_examples_of_released_manuals_still_run(page, tmp_path):
+    run_example(page.read_text("utf-8"), tmp_path)
+
+
+def test_the_examples_in_docstrings_run(tmp_path):
+    names = sorted(timitid.__all__, key="train".__ne__)  # others use its file
+    text = "".join(getattr(timitid, name).__doc__ for name in names)
+    run_example("\n".join(["import timitid", *re.findall(">>> (.*)", text)]), tmp_path)
+
+
+def run_example(code, tmp_path):
     timitid.write_voices(tmp_path / "voices", 12)
-    (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")), "utf-8")
+    (tmp_path / "example.py").write_text(code, "utf-8")
     shown = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True)
     assert shown.returncode == 0, shown.stderr.decode()
 

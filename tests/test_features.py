@@ -53,7 +53,7 @@ def ordered(target, gap=0.01):
 )
 def test_mfcc_matches_librosa(samples, settings, length):
     features, clip = Mfcc(**settings), samples[9000 : 9000 + length]
-    size, bands = 2 * (features.filters.shape[1] - 1), len(features.filters)
+    size, bands = 2 * len(features.filterbank.fft[1]), len(features.edges) - 2
     bank = librosa.filters.mel(sr=features.rate, n_fft=size, n_mels=bands, htk=True, norm=None)
     powers = np.abs(np.fft.rfft(frames(clip, features), size)) ** 2
     expected = librosa.feature.mfcc(S=np.log(bank @ powers.T), n_mfcc=features.cepstra + 1)[1:].T
@@ -61,7 +61,7 @@ def test_mfcc_matches_librosa(samples, settings, length):
 
 
 def test_band_counts_and_orders_follow_the_rate():
-    assert [len(Mfcc(rate=rate).filters) for rate in (8000, 16000)] == [20, 24]
+    assert [len(Mfcc(rate=rate).edges) - 2 for rate in (8000, 16000)] == [20, 24]
     assert [Lsf(rate=rate).lpc_order for rate in (8000, 16000)] == [10, 18]
 
 

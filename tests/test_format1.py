@@ -5,6 +5,7 @@ files again: a new format gets a new folder.
 """
 
 import shutil
+import tomllib
 from pathlib import Path
 
 import pandas as pd
@@ -38,7 +39,7 @@ def test_the_run_reports_what_it_reported_then():
 def test_each_model_scores_as_it_scored_then(clip):
     for scores in Run.load(FILES / "run").scores():
         model = timitid.Trained.load(FILES / "run" / "models" / f"{scores.name}.h5")
-        vectors = timitid.extract(clip, model.features.name, **model.features.values())
+        vectors = model.features.extract(timitid.read_audio(clip).samples).vectors
         assert model.labels == scores.labels.tolist()
         assert_allclose(model.score(vectors)[0], scores.matrix[0], rtol=2e-3, atol=2e-3)
 
@@ -50,3 +51,24 @@ def test_the_trained_file_identifies_and_takes_another_label(clip, tmp_path):
     other = timitid.write_voices(tmp_path / "voices", 1, seed=9, train=1, test=0).parent
     kept = timitid.enroll(path, "other", other)
     assert kept["label"].tolist() == ["other", "voice0001", "voice0002"]
+
+
+def test_a_file_with_a_verifier_and_a_background_answers_as_it_did(tmp_path):
+    voices = timitid.write_voices(tmp_path / "voices", 5, train=2, test=1, seconds=1.5).parent
+    old, new = FILES.with_name("released") / "0.1.0-gmm-with-background.h5", tmp_path / "new.h5"
+    timitid.Trained.load(old).save(new)
+    for path in (old, new):
+        found = timitid.identify(path, sorted(voices.glob("*/03.wav")))
+        assert found["status"].tolist() == ["unknown"] * 5
+        assert_allclose(found["score"], [-18.696, -16.506, -19.96, -17.77, -20.547], atol=0.005)
+        verifier = timitid.Trained.load(path).calibration.verifier
+        likeness = timitid.identify(verifier, found["path"])["matches"].str["a"]
+        assert_allclose(likeness, [2.33, -0.846, -0.144, -0.832, 2.57], atol=0.005)
+    timitid.enroll(new, "x3", voices / "voice0003")
+    grown = timitid.Trained.load(new)
+    assert (grown.labels, grown.calibration.cohort) == (["a", "b", "x3"], 2)
+
+
+def test_a_runs_config_still_repeats_it(voices):
+    config = tomllib.loads(Run.load(FILES / "run").config)
+    assert len(timitid.sweep(voices, config=config).results) == 7

@@ -10,13 +10,12 @@ from scipy import fft
 from typer.testing import CliRunner
 
 import timitid
-from timitid import TimitidError, Trained, inspect
+from timitid import TimitidError, inspect
 from timitid.cli import app
 from timitid.features.lsf import Lsf
 from timitid.features.mfcc import Mfcc
 from timitid.inspection.spectra import spectra
-from timitid.models.base import Model
-from timitid.models.speech import Speech
+from timitid.models.base import Model, Parameters
 
 LABELS = ["[red]", "007", r"$\x$张"]
 
@@ -36,12 +35,12 @@ class Stranger(Model):
     name = "stranger"
 
     def fit(self, speeches, features):
-        return {
+        arrays = {
             "print": np.full((len(speeches), 300), 0.25),
             "cube": np.ones((len(speeches), 2, 3, 4)),
             "threshold": np.full(len(speeches), np.inf),
-            "shared/audio": np.full(len(speeches), 31337, np.int16),
         }
+        return Parameters(arrays, shared={"audio": np.full(len(speeches), 31337, np.int16)})
 
     def scorer(self, parameters, features):
         raise NotImplementedError
@@ -115,9 +114,9 @@ def test_tables_hold_the_labels_own_numbers():
     assert "data:image/png" in shown._repr_html_()
 
 
-def test_an_unknown_model_goes_by_its_shapes_and_keeps_its_audio():
-    speeches = {label: Speech.of(own) for label, own in utterances().items()}
-    trained = Trained.fit(Stranger(), Mfcc(), speeches)
+def test_an_unknown_model_goes_by_its_shapes_and_keeps_its_audio(monkeypatch):
+    monkeypatch.setitem(timitid.MODELS, "stranger", Stranger)
+    trained = timitid.fit(utterances(), "stranger")
     whole, one = inspect(trained), inspect(trained, label="007")
     assert ["shared/audio", "3", "int16"] in words(whole)
     assert "31337" not in f"{whole}{whole.json()}{one}{one.json()}".replace(",", "")

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from recordings import touch
 
-from timitid.corpora.cells import csv_text, protect, unprotect
 from timitid.corpora.reading import read_corpus
 from timitid.errors import TimitidError
+from timitid.spreadsheet import csv_text, protect, unprotect
 
 CLEAN = "path,speaker,split,start\nx/a.wav,007,train,0.5\nx/b.wav,José,test,\n"
 

@@ -194,6 +194,12 @@ def test_the_bigram_counts_pairs_within_utterances():
     assert_allclose(model.of_label("a")["bigram"], counts / counts.sum(1)[:, None], rtol=1e-6)
 
 
+@pytest.mark.parametrize("points", [1, 2, 5])
+def test_weights_by_duration_sum_to_one(points):
+    model = trained("seg", 4, size=3, points=points, weight_by_duration=True)
+    assert_allclose(model.parameters["weights"].sum(axis=1), 1, rtol=1e-5)
+
+
 def test_viterbi_equals_enumeration():
     model, (x,) = trained("shmm2", 3, size=2), utterances([5], 3)
     matrix, (weights, *gaussians) = ergodic(model.of_label("s0"))

@@ -3,7 +3,7 @@ import sys
 
 from recordings import save, speech, touch
 
-from timitid.corpora.overview import corpus
+from timitid.inspection.overview import corpus
 
 
 def run(*arguments):

@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 from timitid.cli import app
 from timitid.errors import TimitidError
 from timitid.reporting import grids
-from timitid.reporting.cells import summarise
 from timitid.reporting.report import Report, report
+from timitid.reporting.results import summarise
 
 
 def table_after(title, output):

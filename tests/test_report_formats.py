@@ -33,7 +33,7 @@ const box = element => element.getBoundingClientRect();
 document.body.textContent = JSON.stringify({
     entries: all("td").map(cell => cell.innerText),
     curves: all("svg polyline").filter(line => box(line).width > 20).length,
-    clipped: all("svg text, svg circle").filter(e => outside(box(e), box(e.closest("svg")))).length,
+    clipped: all("svg text, svg path").filter(e => outside(box(e), box(e.closest("svg")))).length,
     overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
     foreign: all("b, img, link, [src], [href]").length,
 });
@@ -106,10 +106,8 @@ def test_text_is_no_formula_in_a_spreadsheet(awkward):
 
 def test_text_stays_text_in_figures(awkward):
     source = next(awkward[1].rglob("*confusion-matrix.svg")).read_text(encoding="utf-8")
-    assert ElementTree.fromstring(source).tag.endswith("svg")
-    # matplotlib notes each string that it draws, and draws mathematics in italics.
-    assert all(f"<!-- {name} -->" in source for name in ("=1+1", "[red]", "50%_x", r"$\x$"))
-    assert "Oblique" not in source
+    texts = ElementTree.fromstring(source).iter("{http://www.w3.org/2000/svg}text")
+    assert set(AWKWARD) <= {each.text for each in texts}
 
 
 def test_text_is_escaped_in_latex(awkward):

@@ -15,7 +15,7 @@ from commands import line, run
 from test_sweep import VQ, matrices
 
 import timitid
-from timitid.experiments import extraction, folder, keys
+from timitid.experiments import blocks, folder, keys
 from timitid.models.vq import Vq
 from timitid.store.run import Run
 
@@ -61,7 +61,7 @@ def whole(voices, tmp_path_factory):
 def test_a_larger_grid_decodes_nothing_and_trains_only_new_cells(voices, tmp_path, monkeypatch):
     timitid.sweep(voices, out=tmp_path, **VQ)
     before, sizes, fit = stamps(tmp_path), set(), Vq.fit_label
-    monkeypatch.setattr(extraction, "examine", None)
+    monkeypatch.setattr(blocks, "examine", None)
     monkeypatch.setattr(Vq, "fit_label", lambda self, x: sizes.add(self.size) or fit(self, x))
     assert len(timitid.sweep(voices, model="vq", size=[4, 8], out=tmp_path).results) == 2
     assert sizes == {8} and before.items() < stamps(tmp_path).items()
@@ -180,7 +180,7 @@ def test_a_different_experiment_keeps_the_earlier_one_whole(voices, tmp_path):
     assert sorted(matrices(tmp_path)) == ["vq-mfcc-4", "vq-mfcc-8"]
 
 
-@pytest.mark.parametrize("name", [*folder.RECIPE, *folder.REPORTS, "models/vq-mfcc-4.h5", "run.h5"])
+@pytest.mark.parametrize("name", [*folder.INPUTS, *folder.REPORTS, "models/vq-mfcc-4.h5", "run.h5"])
 def test_a_users_files_are_left_where_they_are(voices, tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")

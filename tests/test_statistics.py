@@ -7,7 +7,7 @@ import pytest
 from scipy import optimize, stats
 from sklearn import metrics as sklearn
 
-from timitid.reporting import metrics, uncertainty
+from timitid.evaluation import metrics, uncertainty
 
 
 def scored(seed, labels=8, trials=120, decimals=6):

@@ -87,10 +87,14 @@ def test_conditions_touch_only_the_test_audio(voices, tmp_path):
 def test_no_fold_trains_on_what_it_tests(voices, tmp_path):
     timitid.sweep(voices, model="vq", size=4, folds=3, out=tmp_path)
     split = pd.read_csv(tmp_path / "split.csv")
+    split["vectors"] = [timitid.extract(tmp_path / path) for path in split["path"]]
+    (scores,) = Run.load(tmp_path).scores()
     for fold in (1, 2, 3):
-        model = timitid.Trained.load(tmp_path / "models" / f"vq-mfcc-4-fold{fold}.h5")
-        others = split[split["fold"] != fold].groupby("speaker").size()
-        assert model.parameters["training/utterances"].tolist() == others.tolist()
+        stored = timitid.Trained.load(tmp_path / "models" / f"vq-mfcc-4-fold{fold}.h5")
+        others = split[split["fold"] != fold].groupby("speaker")["vectors"].agg(list)
+        model, tested = timitid.fit(dict(others), "vq", size=4), split["fold"] == fold
+        assert_array_equal(stored.parameters["codewords"], model.parameters["codewords"])
+        assert_array_equal(scores.matrix[tested], model.score(list(split["vectors"][tested])))
 
 
 def test_cells_that_cannot_be_trained_are_named_first_and_the_others_run(voices, tmp_path):
@@ -202,9 +206,9 @@ def test_damaged_and_newer_model_files_are_named(voices, tmp_path, monkeypatch):
         except timitid.TimitidError as error:
             assert str(path) in str(error)
     with monkeypatch.context() as later:
-        later.setattr(container, "FORMAT_VERSION", 2)
+        later.setattr(container, "FORMAT_VERSION", 99)
         model.save(path)
-    with pytest.raises(timitid.TimitidError, match="store format 2, newer"):
+    with pytest.raises(timitid.TimitidError, match="store format 99, newer"):
         timitid.Trained.load(path)
 
 

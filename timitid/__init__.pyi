@@ -1,10 +1,7 @@
 # The public API. Type checkers read this file, and so does `__init__.py`.
 from .audio.decode import read_audio as read_audio
 from .corpora.downloads import fetch as fetch
-from .corpora.overview import corpus as corpus
 from .corpora.synthetic import write_voices as write_voices
-from .direct import extract as extract
-from .direct import fit as fit
 from .errors import TimitidError as TimitidError
 from .experiments.sweeps import demo as demo
 from .experiments.sweeps import reproduce as reproduce
@@ -14,8 +11,11 @@ from .inspection.analysis import Analysis as Analysis
 from .inspection.analysis import analyze as analyze
 from .inspection.inspection import Inspection as Inspection
 from .inspection.opening import inspect as inspect
+from .inspection.overview import corpus as corpus
 from .models import MODELS as MODELS
-from .models.trained import Trained as Trained
+from .pipeline.steps import extract as extract
+from .pipeline.steps import fit as fit
+from .pipeline.trained import Trained as Trained
 from .recognition.identifying import identify as identify
 from .recognition.training import enroll as enroll
 from .recognition.training import train as train

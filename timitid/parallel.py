@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from threadpoolctl import threadpool_limits
 
@@ -19,6 +19,23 @@ class _ThreadState(threading.local):
 
 
 _state = _ThreadState()
+_blas_lock, _blas_limit, _blas_holders = threading.Lock(), ExitStack(), set[object]()
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so only the last caller to leave may lift it."""
+    with _blas_lock:
+        if not _blas_holders:
+            _blas_limit.enter_context(threadpool_limits(1, "blas"))
+        _blas_holders.add(holder := object())
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_holders.remove(holder)
+            if not _blas_holders:
+                _blas_limit.close()
 
 
 def available_cores() -> int:
@@ -40,7 +57,7 @@ def threads(jobs: int | None = None) -> Iterator[ThreadPoolExecutor]:
     outer = _state.pool, _state.is_worker
     _state.pool, _state.is_worker = shared, False
     try:
-        with threadpool_limits(1):
+        with _one_blas_thread():
             yield pool
     finally:
         _state.pool, _state.is_worker = outer

@@ -12,7 +12,7 @@ _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 
 
 def setting[Value](default: Value, *allowed: Value) -> Value:
-    """A field. `allowed` is a number's least and most, or a word's choices."""
+    """A field. `allowed` is a number's least and most, or a word's choices: else any text."""
     return field(default=default, metadata={"allowed": allowed})
 
 
@@ -34,7 +34,8 @@ class Settings:
 
     @classmethod
     def names(cls) -> list[str]:
-        return [each.name for each in fields(cls)]
+        """A field with `compare=False` is fitted state, and no setting."""
+        return [each.name for each in fields(cls) if each.compare]
 
     @classmethod
     def picking(cls, values: Mapping[str, Any]) -> Self:
@@ -61,7 +62,7 @@ def checked(name: str, value: Any, kind: type, allowed: tuple[Any, ...] = ()) ->
         wanted = "true or false"
     elif kind is str:
         if word in allowed or not allowed:
-            return word
+            return word if allowed else str(value)
         wanted = " or ".join(allowed)
     else:
         least, most = allowed or (-1e300, 1e300)

@@ -13,6 +13,7 @@ import soxr
 
 from timitid.audio.limits import BLOCK, Block, check_rate, check_size, span_frames
 from timitid.errors import AudioError, TimitidError
+from timitid.paths import AnyPath, expanded
 
 SHORTEST = 0.03  # seconds: one analysis frame
 UNKNOWN_LENGTH = 2**62  # libsndfile gives about the largest int64 when a header has no length
@@ -29,13 +30,13 @@ class Audio(NamedTuple):
 
 
 def read_audio(
-    path: str | Path, start: float = math.nan, end: float = math.nan, channel: int = 0
+    path: AnyPath, start: float = math.nan, end: float = math.nan, channel: int = 0
 ) -> Audio:
     """Decode a file from `start` to `end` (seconds; NaN for its own), or raise `AudioError`.
 
     `channel` counts from 1, and 0 takes them all.
     """
-    if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, these never raise
+    if not os.path.isfile(path := expanded(path)):  # noqa: PTH113 - unlike Path's, these never raise
         raise AudioError("not a file" if os.path.lexists(path) else "no such file")
     audio = _mono(lambda: _blocks(path, start, end), channel)
     if start > 0 and not len(audio.samples):

@@ -12,6 +12,7 @@ import numpy as np
 
 from timitid.audio.decode import read_audio, resample
 from timitid.errors import AudioError, TimitidError
+from timitid.paths import expanded, stamp
 
 TELEPHONE_BAND, TELEPHONE_RATE = (300.0, 3400.0), 8000
 # Each condition that takes a number: what the number is, and its limits.
@@ -32,29 +33,33 @@ class Condition:
     files: tuple[Path, ...] = ()
 
     def __str__(self) -> str:
-        amount = [] if self.amount is None else [f"{self.amount:g}"]
+        amount = [] if self.amount is None else [str(self.amount).removesuffix(".0")]
         return ":".join([self.kind, *map(str, self.files), *amount])
 
     def apply(self, samples: np.ndarray, rate: int, seed: int) -> np.ndarray:
         """Return the degraded samples, at the same rate. `seed` chooses the noise."""
+        if self.kind == "clean":
+            return samples
         random = np.random.default_rng(seed)
         match self.kind, self.amount:
             case "white", float(snr):
                 return _mixed(samples, random.standard_normal(len(samples), np.float32), snr)
             case "noise", float(snr):
-                noise = _stretch(_noise(self.files[0], rate), len(samples), random)
-                return _mixed(samples, noise, snr)
+                noise = _read_noise(self.files[0], rate, stamp(self.files[0]))
+                return _mixed(samples, _stretch(noise, len(samples), random), snr)
             case "tempo", float(tempo):
                 return _retimed(samples, rate, tempo)
             case "first", float(seconds):
                 return samples[: round(seconds * rate)]
-            case "telephone", _:
+            case _:
                 from scipy import fft
 
                 size = fft.next_fast_len(len(samples) + rate // 10, real=True)
                 gain = _band_pass(fft.rfftfreq(size, 1 / rate), *TELEPHONE_BAND)
                 return fft.irfft(fft.rfft(samples, size) * gain, size)[: len(samples)]
-        return samples
+
+
+CLEAN = Condition("clean")
 
 
 class Noise(NamedTuple):
@@ -92,7 +97,7 @@ def parse_condition(text: str) -> Condition:
         raise TimitidError(f"The condition '{text}' must end in {meaning}, from {least} to {most}.")
     if not file:
         return Condition(kind, amount)
-    path = Path(file).expanduser().resolve()
+    path = expanded(file).resolve()
     try:
         read_audio(path)
     except AudioError as error:
@@ -128,12 +133,8 @@ def _band_pass(hertz: np.ndarray, low: float, high: float) -> np.ndarray:
     return np.interp(hertz, [low - 100, low, high, high + 100], [0, 1, 1, 0]).astype(np.float32)
 
 
-def _noise(path: Path, rate: int) -> np.ndarray:
-    return _read_noise(path, rate, path.stat().st_mtime_ns)
-
-
 @lru_cache(maxsize=4)
-def _read_noise(path: Path, rate: int, _modified: int) -> np.ndarray:
+def _read_noise(path: Path, rate: int, _stamp: object) -> np.ndarray:
     return resample(read_audio(path), rate)
 
 

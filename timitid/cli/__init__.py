@@ -1,6 +1,6 @@
 """The `timitid` command. Each command parses, calls the library and prints.
 
-Commands import the library inside their bodies, so that `--help` answers at once.
+`timitid` imports each function when it is first used, so that `--help` answers at once.
 """
 
 import atexit
@@ -9,33 +9,32 @@ import io
 import logging
 import os
 import sys
-from importlib import import_module
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from timitid import __version__
+from timitid.cli import corpora, experiments, inspection, recognition
 from timitid.errors import TimitidError
 
 _INTERRUPTED = 130  # Typer's status for Ctrl-C
 
-COMMANDS = {
-    "demo": "experiments",
-    "reproduce": "experiments",
-    "sweep": "experiments",
-    "report": "report",
-    "corpus": "corpora",
-    "fetch": "corpora",
-    "train": "recognition",
-    "enroll": "recognition",
-    "identify": "recognition",
-    "inspect": "inspection",
-    "analyze": "inspection",
+COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Compare methods": (
+        experiments.demo,
+        experiments.reproduce,
+        experiments.sweep,
+        experiments.report,
+    ),
+    "Recognise voices": (recognition.train, recognition.enroll, recognition.identify),
+    "Look inside": (corpora.corpus, corpora.fetch, inspection.inspect, inspection.analyze),
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command, module in COMMANDS.items():
-    app.command(command)(getattr(import_module(f"timitid.cli.{module}"), command))
+for job, commands in COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=job)(command)
 
 
 def _print_version(asked: bool) -> None:

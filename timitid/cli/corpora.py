@@ -5,25 +5,25 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from timitid.cli.options import CorpusPath, Jobs, Label, Resplit
+import timitid
+from timitid.cli.options import CorpusPath, Jobs, Label, Resplit, Task, show
 from timitid.errors import TimitidError
 
 
 def corpus(
     source: CorpusPath,
     label: Label = None,
+    task: Task = None,
     seed: Annotated[int, Option(help="The seed of a split that timitid makes.")] = 0,
     folds: Annotated[int, Option(help="Cross-validate in this many folds.")] = 1,
     resplit: Resplit = False,
     jobs: Jobs = None,
 ) -> None:
     """Show what a corpus holds, how it will be split, and what is unusable."""
-    from rich.console import Console
-
-    from timitid.corpora import overview
-
-    found = overview.corpus(source, label=label, seed=seed, folds=folds, resplit=resplit, jobs=jobs)
-    Console().print(found, soft_wrap=True)
+    found = timitid.corpus(
+        source, label=label, task=task, seed=seed, folds=folds, resplit=resplit, jobs=jobs
+    )
+    show(found)
     if found.refusal:
         raise TimitidError(found.refusal)
 
@@ -39,6 +39,4 @@ def fetch(
     to: Annotated[Path, Option(help="The folder to put it in.")] = Path("data"),
 ) -> None:
     """Download an open corpus, and print where it is."""
-    from timitid.corpora import downloads
-
-    echo(downloads.fetch(name, to))
+    echo(timitid.fetch(name, to))

@@ -1,11 +1,12 @@
-"""The commands that run experiments."""
+"""The commands that run experiments and report on them."""
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+import timitid
 from timitid.cli.options import (
     Assignments,
     CorpusPath,
@@ -14,12 +15,10 @@ from timitid.cli.options import (
     Label,
     Resplit,
     Seed,
-    assigned,
-    combined,
+    Task,
+    keywords,
+    show,
 )
-
-if TYPE_CHECKING:
-    from timitid.reporting.report import Report
 
 _DEFAULT_PLACE = Path("reports")
 
@@ -37,9 +36,7 @@ def demo(
     jobs: Jobs = None,
 ) -> None:
     """Print both papers' tables for built-in synthetic voices."""
-    from timitid.experiments import sweeps
-
-    _show(sweeps.demo(speakers=speakers, seed=seed, out=out, jobs=jobs), out)
+    _show(timitid.demo(speakers=speakers, seed=seed, out=out, jobs=jobs), out)
 
 
 def reproduce(
@@ -53,11 +50,9 @@ def reproduce(
     scheduler: Scheduler = None,
 ) -> None:
     """Run the papers' experiments, with their figures alongside."""
-    from timitid.experiments import sweeps
-
     out = out or _default_out(corpus)
-    options = _given(paper=paper, seed=seed, folds=folds, resplit=resplit or None)
-    _show(sweeps.reproduce(corpus, out=out, jobs=jobs, scheduler=scheduler, **options), out)
+    options = keywords(None, paper=paper, seed=seed, folds=folds, resplit=resplit or None)
+    _show(timitid.reproduce(corpus, out=out, jobs=jobs, scheduler=scheduler, **options), out)
 
 
 def sweep(
@@ -82,6 +77,7 @@ def sweep(
     assignments: Assignments = None,
     config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
     label: Label = None,
+    task: Task = None,
     condition: Annotated[
         List,
         Option(
@@ -98,27 +94,22 @@ def sweep(
     scheduler: Scheduler = None,
 ) -> None:
     """Compare models, feature sets, sizes and any other setting. Run it again to resume."""
-    options = _given(model=model, features=features, size=size, condition=condition, label=label)
-    options |= _given(seed=seed, folds=folds, resplit=resplit or None)
     out = out or _default_out(corpus)
-    options |= {
-        "corpus": corpus,
-        "config": config,
-        "out": out,
-        "jobs": jobs,
-        "scheduler": scheduler,
-    }
-    options = combined(options, assigned(assignments))
-
-    from timitid.experiments import sweeps
-
-    _show(sweeps.sweep(**options), out)
+    grid = {"model": model, "features": features, "size": size, "condition": condition}
+    split = {"label": label, "task": task, "seed": seed, "folds": folds, "resplit": resplit or None}
+    where = {"corpus": corpus, "config": config, "out": out, "jobs": jobs, "scheduler": scheduler}
+    options = keywords(assignments, **grid, **split, **where)
+    _show(timitid.sweep(**options), out)
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    """Without the options that were left out, and with repeated ones joined."""
-    present = {name: value for name, value in options.items() if value is not None}
-    return {name: ",".join(v) if isinstance(v, list) else v for name, v in present.items()}
+def report(
+    folders: Annotated[list[Path], Argument(help="Runs' folders.", metavar="DIR...")],
+    out: Annotated[
+        Path | None, Option(help="Write the pages, LaTeX tables and figures into this folder.")
+    ] = None,
+) -> None:
+    """Report again from stored scores, with several runs side by side."""
+    _show(timitid.report(*folders, out=out), out)
 
 
 def _default_out(corpus: Path) -> Path:
@@ -126,8 +117,7 @@ def _default_out(corpus: Path) -> Path:
     return _DEFAULT_PLACE / (whole.name if whole.is_dir() else whole.stem)
 
 
-def _show(report: Report, out: Path) -> None:
-    from rich.console import Console
-
-    Console().print(report)
-    logging.getLogger("timitid").info("The whole report is %s.", out / "report.html")
+def _show(result: object, out: Path | None) -> None:
+    show(result)
+    if out:
+        logging.getLogger("timitid").info("The whole report is %s.", out / "report.html")

@@ -3,12 +3,13 @@
 import logging
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from timitid.cli.options import Assignments, assigned
-from timitid.errors import TimitidError
+import timitid
+from timitid.cli.options import Assignments, keywords, show
+from timitid.text import printable
 
 
 class Format(StrEnum):
@@ -31,15 +32,11 @@ def inspect(
     ] = None,
 ) -> None:
     """Show a run's cells, what a model file holds, or one label's parameters."""
-    from rich.console import Console
-
-    from timitid.inspection import opening
-
-    found = opening.inspect(path, label=label, out=out)
+    found = timitid.inspect(path, label=label, out=out)
     if form is Format.json:
         echo(found.json())
     elif out is None:
-        Console().print(found)
+        show(found)
     if out is not None:
         logging.getLogger("timitid").info("Wrote %s.", out)
 
@@ -59,15 +56,11 @@ def analyze(
     assignments: Assignments = None,
 ) -> None:
     """Draw one recording's segments and events, and save them with its features."""
-    settings: dict[str, Any] = assigned(assignments)
-    options: dict[str, Any] = {"model": model, "label": label, "start": start, "end": end}
-    if twice := settings.keys() & {*options, "recording", "out"}:
-        raise TimitidError(f"Give {min(twice)} by its own option alone, not with --set.")
-
-    from timitid.corpora.text import printable
-    from timitid.inspection import analysis
-
-    found = analysis.analyze(audio, **options, **settings)
+    options = keywords(
+        assignments, recording=audio, model=model, label=label, start=start, end=end, out=out
+    )
+    del options["out"]  # `save` also takes the format
+    found = timitid.analyze(**options)
     written = found.save(out, picture)
     echo(found)
     logging.getLogger("timitid").info("Wrote %s.", printable(", ".join(map(str, written))))

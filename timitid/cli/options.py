@@ -1,4 +1,4 @@
-"""Arguments and options that several commands take."""
+"""What several commands share: arguments, options, and printing."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +9,12 @@ from timitid.errors import TimitidError
 
 CorpusPath = Annotated[Path, Argument(metavar="CORPUS", help="A folder or a manifest.")]
 Label = Annotated[str | None, Option(help="What to identify: speaker, language, sex...")]
+Task = Annotated[
+    str | None,
+    Option(
+        metavar="people|groups|speech", help="What the labels are.", show_default="by the corpus"
+    ),
+]
 Jobs = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
 Seed = Annotated[
     int | None, Option(help="The seed of a new split, and of noise.", show_default="0")
@@ -21,19 +27,21 @@ Assignments = Annotated[
 ]
 
 
-def combined(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-    """The keyword arguments of a call: a command's own options, and the settings of `--set`."""
-    if twice := settings.keys() & options.keys():
-        raise TimitidError(f"Give {min(twice)} by its own option alone, not with --set.")
-    return options | settings
-
-
-def assigned(assignments: list[str] | None) -> dict[str, str]:
-    """The settings of `--set`. A name that is given twice gets the values of both."""
+def keywords(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+    """The options that were given, and the settings of `--set`. Repeated ones are joined."""
     settings: dict[str, list[str]] = {}
     for text in assignments or []:
         name, equals, values = text.partition("=")
         if not equals:
             raise TimitidError(f"--set takes KEY=VALUES, such as points=3,5, not '{text}'.")
         settings.setdefault(name.strip().lower().replace("-", "_"), []).append(values)
-    return {name: ",".join(values) for name, values in settings.items()}
+    given = {name: value for name, value in options.items() if value is not None}
+    if twice := settings.keys() & given.keys():
+        raise TimitidError(f"Give {min(twice)} by its own option alone, not with --set.")
+    return {n: ",".join(v) if isinstance(v, list) else v for n, v in (given | settings).items()}
+
+
+def show(result: object, **options: Any) -> None:
+    from rich.console import Console
+
+    Console(**options).print(result)

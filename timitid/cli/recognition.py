@@ -6,13 +6,14 @@ import logging
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from timitid.cli.options import CorpusPath, Jobs, Label, assigned, combined
-from timitid.corpora.cells import protect
-from timitid.corpora.text import counted, printable
+import timitid
+from timitid.cli.options import CorpusPath, Jobs, Label, Task, keywords, show
+from timitid.spreadsheet import protect
+from timitid.text import counted, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +36,7 @@ def train(
     corpus: CorpusPath,
     out: Annotated[Path, Option(metavar="FILE.h5", help="The model file to write.")],
     label: Label = None,
+    task: Task = None,
     background: Annotated[
         Path | None,
         Option(metavar="CORPUS", help="Other voices, recorded as the group's are, to borrow."),
@@ -51,19 +53,9 @@ def train(
     jobs: Jobs = None,
 ) -> None:
     """Enrol every label of a corpus in a model file."""
-    from timitid.recognition.training import train
-
-    settings: dict[str, Any] = assigned(assignments) | ({} if size is None else {"size": size})
-    options: dict[str, Any] = {
-        "corpus": corpus,
-        "out": out,
-        "label": label,
-        "model": model,
-        "features": features,
-        "background": background,
-        "jobs": jobs,
-    }
-    _summarise(train(**combined(options, settings)), out)
+    what = {"corpus": corpus, "label": label, "task": task, "background": background}
+    how = {"model": model, "features": features, "size": size, "out": out, "jobs": jobs}
+    _summarise(timitid.train(**keywords(assignments, **what, **how)), out)
 
 
 def enroll(
@@ -73,9 +65,7 @@ def enroll(
     jobs: Jobs = None,
 ) -> None:
     """Add somebody to a model file from `train`, or add to their speech."""
-    from timitid.recognition.training import enroll
-
-    _summarise(enroll(model, label, audio, jobs=jobs), model)
+    _summarise(timitid.enroll(model, label, audio, jobs=jobs), model)
 
 
 def identify(
@@ -106,21 +96,15 @@ def _summarise(labels: pd.DataFrame, path: Path) -> None:
 
 
 def _print_table(found: list[Verdict]) -> None:
-    """Plain columns: a path is never cut short to fit, and a long list takes no time."""
-    rows = [("path", "status", "label", "best matches")]
-    for each in found:
-        matches = ", ".join(f"{label} {score:.2f}" for label, score in each.matches.items())
-        rows.append(
-            (
-                printable(each.path),
-                each.status,
-                printable(each.label),
-                printable(matches or each.problem),
-            )
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
+    from timitid.reporting.blocks import Table
+    from timitid.reporting.formats.terminal import Blocks
+
+    def matches(each: Verdict) -> str:
+        return ", ".join(f"{label} {score:.2f}" for label, score in each.matches.items())
+
+    rows = [[*each[:3], matches(each) or each.problem] for each in found]
+    table = Table("", ["path", "status", "label", "best matches"], rows, 4)
+    show(Blocks([table]), width=10_000)  # so wide that no path is folded
 
 
 def _print_csv(found: list[Verdict]) -> None:

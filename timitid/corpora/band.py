@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from timitid.audio.examine import Finding
 from timitid.audio.limits import LOWEST_RATE
-from timitid.corpora.text import counted, some
+from timitid.text import counted, some
 
 RARE = 0.05  # the share of a corpus up to which narrow recordings are odd ones
 HARMLESS = 0.01  # the share of a label that is too small to be known by

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-Pair = tuple[int, int]
+type Pair = tuple[int, int]
 
 MICROPHONE = re.compile(r"_mic[12](?=\.\w+$)")  # VCTK records each utterance twice
 TOUCHING = 0.001  # seconds by which spans may overlap through rounding

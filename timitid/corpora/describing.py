@@ -7,16 +7,16 @@ import pandas as pd
 from timitid.corpora.copies import Pair
 from timitid.corpora.reading import Corpus
 from timitid.corpora.splitting import TRAIN_ONLY
-from timitid.corpora.text import counted, some
+from timitid.text import counted, some
 
 
-def describe(label: str, used: pd.DataFrame, folds: int, seed: int | None) -> str:
+def describe(corpus: Corpus, used: pd.DataFrame, folds: int, seed: int | None) -> str:
     """One sentence. `seed` is None for a split that came with the corpus."""
     kind = "split" if folds == 1 else f"{folds}-fold cross-validation"
     origin = f"The corpus's own {kind}" if seed is None else f"A seeded {kind} (seed {seed})"
-    if label != "speaker" and used["speaker"].ne("").all():
+    if not corpus.of_speakers and used["speaker"].ne("").all():
         origin += ", with each speaker on one side"
-    elif seed is not None and label == "speaker":
+    elif seed is not None and corpus.of_speakers:
         origin += " within each speaker, by session where there are several"
     elif seed is not None:
         origin += ", by session or sub-folder where there are several"
@@ -30,12 +30,12 @@ def cautions(corpus: Corpus, used: pd.DataFrame, folds: int, copies: list[Pair])
     labels, tested = used["label"], used["fold"].ne(TRAIN_ONLY)
     if unused := len(corpus.table) - len(used):
         yield f"Left out as in neither train nor test: {counted(unused, 'utterance')}."
-    if corpus.label != "speaker" and (unknown := int(used["speaker"].eq("").sum())):
+    if not corpus.of_speakers and (unknown := int(used["speaker"].eq("").sum())):
         yield (
             f"The speaker is not known for {counted(unknown, 'utterance')}, so timitid could not "
             "check that no speaker is on both sides. If one is, the accuracy is too high."
         )
-    if corpus.label == "speaker" and used["session"].eq("").all():
+    if corpus.of_speakers and used["session"].eq("").all():
         yield (
             "Recording sessions are not known. If a speaker's training and test audio come from "
             "one sitting, expect a lower accuracy on another day or microphone."

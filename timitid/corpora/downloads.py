@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from timitid.errors import TimitidError
+from timitid.paths import expanded
 
 log = logging.getLogger("timitid")
 
@@ -59,7 +60,7 @@ def fetch(name: str, to: str | Path = "data") -> Path:
     if name not in (names := [*ARCHIVES, "readers"]):
         raise TimitidError(f"No corpus is named '{name}'. Choose from {', '.join(names)}.")
     archives = [ARCHIVES[each] for each in (READER_SETS if name == "readers" else [name])]
-    to = Path(to).expanduser()
+    to = expanded(to)
     log.info("Licence: %s", archives[0].licence)
     for archive in archives:
         if (to / archive.folder).exists():

@@ -6,8 +6,8 @@ import pandas as pd
 
 from timitid.corpora.copies import Pair
 from timitid.corpora.reading import Corpus
-from timitid.corpora.text import counted, some
 from timitid.errors import TimitidError
+from timitid.text import counted, some
 
 ADVICE = "Use --resplit for a split without leaks."
 
@@ -25,13 +25,13 @@ def refuse_leaks(corpus: Corpus, used: pd.DataFrame, copies: list[Pair]) -> None
     for speaker, number in zip(used["speaker"].tolist(), fold.values(), strict=True):
         folds[speaker].add(number)
     both = sorted(speaker for speaker, found in folds.items() if speaker and len(found) > 1)
-    if corpus.label == "speaker" and not both:
+    if corpus.of_speakers and not both:
         raise TimitidError(
             "No speaker of the given split is in both training and test, so none could be "
             "identified. Name another column with --label (as in --label language), or use "
             "--resplit."
         )
-    if corpus.label != "speaker" and both:
+    if not corpus.of_speakers and both:
         raise TimitidError(
             f"The given split has {counted(len(both), 'speaker')} in both training and test "
             f"({some(both)}), so a model could know the voice and not the {corpus.label}. {ADVICE}"

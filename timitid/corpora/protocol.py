@@ -12,15 +12,15 @@ import pandas as pd
 
 from timitid.audio.examine import Finding
 from timitid.corpora.band import shared_rate
-from timitid.corpora.cells import csv_text
 from timitid.corpora.copies import find_copies
 from timitid.corpora.describing import cautions, describe
 from timitid.corpora.layouts.manifest import LABEL_COLUMN
 from timitid.corpora.leaks import refuse_leaks
 from timitid.corpora.reading import Corpus
 from timitid.corpora.splitting import TRAIN_ONLY, make_split
-from timitid.corpora.text import some
 from timitid.errors import TimitidError
+from timitid.spreadsheet import csv_text
+from timitid.text import some
 
 NO_SIDE = "the given split puts it in neither train nor test"
 
@@ -93,8 +93,7 @@ def make_protocol(
     copies = find_copies(table, prints)
 
     if given is None:
-        of_speakers = corpus.label == "speaker"
-        table["fold"] = make_split(table, copies, of_speakers=of_speakers, folds=folds, seed=seed)
+        table["fold"] = make_split(table, copies, corpus.of_speakers, folds=folds, seed=seed)
         _check_folds(corpus, int(table["fold"].max()) + 1, folds)
     else:
         table["fold"], folds = given, int(given.max()) + 1
@@ -102,7 +101,7 @@ def make_protocol(
     if given is not None:
         refuse_leaks(corpus, used, copies)
     table["overlap"] = _overlap(table)
-    description = describe(corpus.label, used, folds, seed if given is None else None)
+    description = describe(corpus, used, folds, seed if given is None else None)
     notes = [*corpus.notes, *notes, *cautions(corpus, used, folds, copies)]
     return Protocol(
         corpus.label, rate, description, notes, folds, table.set_axis(corpus.table.index)
@@ -134,12 +133,12 @@ def _check_corpus(corpus: Corpus, problems: list[str]) -> None:
 
 def _check_folds(corpus: Corpus, filled: int, wanted: int) -> None:
     if not filled:
-        parts = "recordings that are not copies" if corpus.label == "speaker" else "speakers"
+        parts = "recordings that are not copies" if corpus.of_speakers else "speakers"
         raise TimitidError(f"Nothing can be tested: no {corpus.label} has two usable {parts}.")
     if filled < wanted:
         raise TimitidError(
             f"{corpus.name} can be parted into {filled} folds at most, not {wanted}, since its "
-            f"{'sessions' if corpus.label == 'speaker' else 'speakers'} and copies must stay whole."
+            f"{'sessions' if corpus.of_speakers else 'speakers'} and copies must stay whole."
         )
 
 

@@ -17,7 +17,7 @@ from timitid.corpora.layouts import (
     SIDES,
     UNREADABLE,
     Listing,
-    Source,
+    Place,
     common_voice,
     folders,
     kaldi,
@@ -25,11 +25,15 @@ from timitid.corpora.layouts import (
     manifest,
     timit,
 )
-from timitid.corpora.text import counted, some
 from timitid.errors import TimitidError
+from timitid.paths import AnyPath, expanded
+from timitid.task import Task
+from timitid.text import counted, some
+
+type CorpusSource = AnyPath | pd.DataFrame
 
 # The first layout that recognises a source reads it.
-LAYOUTS: dict[str, Callable[[Source], Listing | None]] = {
+LAYOUTS: dict[str, Callable[[Place], Listing | None]] = {
     "kaldi": kaldi.read,
     "common-voice": common_voice.read,
     "manifest": manifest.read,
@@ -56,10 +60,16 @@ class Corpus:
     name: str
     root: Path
     label: str  # the name of the column that `table["label"]` repeats
+    task: Task
     layout: str
     synthetic: bool
     notes: list[str]
     table: pd.DataFrame
+
+    @cached_property
+    def of_speakers(self) -> bool:
+        """Whether the labels are known to be the speakers, who then belong on both sides."""
+        return self.task is Task.PEOPLE and bool(self.table["speaker"].ne("").any())
 
     def name_row(self, row: int) -> str:
         """An utterance as a user would look it up."""
@@ -74,28 +84,31 @@ class Corpus:
         return self.table[["path", "start", "end"]].to_numpy().tolist()
 
 
-def read_corpus(source: str | Path | pd.DataFrame, label: str | None = None) -> Corpus:
+def read_corpus(source: CorpusSource, label: str | None = None, task: str | None = None) -> Corpus:
     """Read a manifest, a folder in any known layout, or a table with a manifest's columns."""
     label = label.strip().lower() if label else None
     if isinstance(source, pd.DataFrame):
         text = source.astype(object).where(source.notna(), "").map(str).reset_index(drop=True)
         listing = manifest.from_table(text, Path.cwd())
-        return _corpus("table", Path.cwd(), "manifest", listing, label)
-    path = Path(os.path.abspath(os.path.expanduser(source)))  # noqa: PTH100, PTH111 - never raise
+        return _corpus("table", Path.cwd(), "manifest", listing, label, task)
+    path = Path(os.path.abspath(expanded(source)))  # noqa: PTH100 - it never raises
     if not os.path.lexists(path):
         raise TimitidError(f"{source} does not exist.")
     if path.is_file() and AUDIO_NAME.search(path.name):
         raise TimitidError(f"{source} is one recording, but a corpus is a folder or a manifest.")
     name, root = (path.name, path) if path.is_dir() else (path.stem, path.parent)
     root = root.resolve()
-    place = Source(root if path.is_dir() else root / path.name, label)
+    usual = next((ours for ours, theirs in SYNONYMS.items() if label in theirs), label)
+    place = Place(root if path.is_dir() else root / path.name, usual)
     for layout, read in LAYOUTS.items():
         if (found := read(place)) is not None:
-            return _corpus(name, root, layout, found, label)
+            return _corpus(name, root, layout, found, label, task)
     raise TimitidError(f"{source} holds no recordings.")
 
 
-def _corpus(name: str, root: Path, layout: str, listing: Listing, label: str | None) -> Corpus:
+def _corpus(
+    name: str, root: Path, layout: str, listing: Listing, label: str | None, task: str | None
+) -> Corpus:
     table, notes = listing.table, list(listing.notes)
     if table.empty:
         raise TimitidError(f"{name} lists no recordings.")
@@ -118,7 +131,11 @@ def _corpus(name: str, root: Path, layout: str, listing: Listing, label: str | N
     notes += _settle_split(table)
     table["problem"] = _problems(table, name)
     synthetic = "synthetic" in table and bool((table["synthetic"] == "yes").any())
-    return Corpus(name, root, label, layout, synthetic, notes, table.reset_index(drop=True))
+    pairs = table.loc[table["speaker"] != "", ["label", "speaker"]].drop_duplicates()
+    # By the median, so that one slip in a manifest does not change the task.
+    one_each = not any(pairs[side].value_counts().median() > 1 for side in pairs)
+    kind = Task.of(label, task, one_each=one_each)
+    return Corpus(name, root, label, kind, layout, synthetic, notes, table.reset_index(drop=True))
 
 
 def _choose_label(

@@ -26,11 +26,11 @@ class Unit:
 
 
 def make_split(
-    table: pd.DataFrame, copies: list[Pair], *, of_speakers: bool, folds: int, seed: int
+    table: pd.DataFrame, copies: list[Pair], of_speakers: bool, *, folds: int, seed: int
 ) -> np.ndarray:
     """The fold in which each row is tested, or `TRAIN_ONLY`."""
     labels, fine = table["label"].tolist(), (table["problem"] == "").tolist()
-    units: dict[int, Unit] = defaultdict(Unit)
+    units: dict[Hashable, Unit] = defaultdict(Unit)
     for row, root in enumerate(_components(_groups(table, of_speakers), copies)):
         unit, label = units[root], labels[row]
         unit.rows.append(row)
@@ -74,20 +74,14 @@ def _groups(table: pd.DataFrame, of_speakers: bool) -> list[Hashable]:
     return [row if group is None else group for row, group in enumerate(groups)]
 
 
-def _components(groups: list[Hashable], pairs: list[Pair]) -> list[int]:
-    """Union-find: a number for each row, shared within a group and across each pair."""
-    firsts: dict[Hashable, int] = {}
-    parents = [firsts.setdefault(group, row) for row, group in enumerate(groups)]
+def _components(groups: list[Hashable], pairs: list[Pair]) -> list[Hashable]:
+    """A key for each row, shared within a group and across each pair."""
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import, and given splits need none
 
-    def root(row: int) -> int:
-        while parents[row] != row:
-            parents[row] = parents[parents[row]]
-            row = parents[row]
-        return row
-
+    sets = DisjointSet(groups)
     for one, other in pairs:
-        parents[root(other)] = root(one)
-    return [root(row) for row in range(len(groups))]
+        sets.merge(groups[one], groups[other])
+    return [sets[group] for group in groups]
 
 
 def _hold_out(

@@ -11,6 +11,7 @@ from timitid.audio.voices import RATE, Voice
 from timitid.corpora.layouts.manifest import DEFAULT_NAME
 from timitid.errors import TimitidError
 from timitid.parallel import spread
+from timitid.paths import expanded
 from timitid.store.atomic import write_atomically
 
 HEADER = "path,speaker,sex,session,split,synthetic"
@@ -34,7 +35,7 @@ def write_voices(
         raise TimitidError(
             "Synthetic voices need a speaker, an utterance of 0.03 s or more, and a seed from 0 up."
         )
-    folder = Path(folder)
+    folder = expanded(folder)
 
     def write_speaker(number: int) -> str:
         rng, speaker = np.random.default_rng([seed, number]), f"voice{number + 1:04}"

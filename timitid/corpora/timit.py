@@ -14,7 +14,7 @@ SENTENCES = 10  # for each speaker: 2 SA, 3 SI and 5 SX
 
 def paper_selection(corpus: Corpus, paper: str) -> Corpus | None:
     """The paper's speakers and sentences, or None unless the corpus is TIMIT and has them all."""
-    if corpus.layout != "timit" or corpus.label != "speaker":
+    if corpus.layout != "timit" or not corpus.of_speakers:
         return None
     folders = corpus.table["subset"] + "/" + corpus.table["dialect"]
     for folder, speakers in FOLDERS[paper].items():

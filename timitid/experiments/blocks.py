@@ -1,68 +1,130 @@
-"""The corpus in blocks of utterances: the unit in which audio is read and features are stored."""
+"""A block of utterances: the unit in which audio is decoded, once, and features are stored."""
 
-import math
+import hashlib
 import os
 import zlib
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
-import pandas as pd
+import numpy as np
 
+from timitid.audio.decode import Audio, resample
+from timitid.audio.degrade import CLEAN, Condition
+from timitid.audio.examine import Finding, examine
+from timitid.errors import TimitidError
 from timitid.experiments.keys import key
+from timitid.features.base import NOTHING, Features, Shared
+from timitid.models.speech import Speech
+from timitid.paths import stamp
 from timitid.store import work
 
-_SECONDS = 256  # of audio in a block, on average
-_BYTES_A_SECOND = 20_000  # enough of a guess to size a block before anything is decoded
+type Extraction = tuple[Features, Condition]
+# A row for each utterance: its vectors, its frames, and a digest of the vectors. Models are keyed
+# by the digests, so they outlive a corpus that is only moved or copied.
+type Counts = dict[Extraction, np.ndarray]
+type Row = tuple[np.ndarray, int, int]  # the vectors themselves, and the other two
 
-
-class Utterance(NamedTuple):
-    path: str
-    start: float
-    end: float
-    channel: int
+_NO_ROW = NOTHING.vectors, 0, 0
 
 
 @dataclass(frozen=True)
 class Block:
-    folder: Path  # the run's
+    folder: Path
     key: str  # changes when any of its recordings does
-    rows: list[int]  # of the corpus's table
-    utterances: list[Utterance]
+    utterances: list[tuple[str, float, float, int]]  # path, start, end, channel
     present: list[str]  # the files that existed when the block was planned
+    seed: int  # of the conditions' noise
+    tested: Sequence[int] = ()  # the places that conditions degrade
 
-    def file(self, *content: object) -> Path:
-        return self.folder / work.FEATURES / f"{self.key}-{key(content)}.h5"
+    def examine(self, wanted: Sequence[Features]) -> tuple[list[Finding], Counts]:
+        """What the protocol must know of each utterance, and features while the audio is at hand.
 
+        The rate that the corpus shares is not known yet. The first recording's is nearly always it.
+        """
+        path = self.folder / f"{self.key}-{key('findings')}.h5"
+        if stored := work.find(path):
+            return [Finding(*row) for row in stored[0]["findings"]], {}
+        findings: list[Finding] = []
+        rows: dict[Extraction, list[Row]] = {}
+        for audio, finding in self.decoded(range(len(self.utterances))):
+            if audio and not rows:
+                rate = round(2 * finding.band)
+                narrowed = (replace(each, rate=min(each.rate, rate)) for each in wanted)
+                rows = {(each, CLEAN): [_NO_ROW] * len(findings) for each in narrowed}
+            self._append(rows, audio, finding, tested=False)
+            findings.append(finding)
+        counts = self._write(rows)
+        work.save(path, {"findings": findings}, {})
+        return findings, counts
 
-def plan_blocks(table: pd.DataFrame, folder: Path, salt: str) -> list[Block]:
-    """Sorted by label. Names decide where blocks end, so a new recording changes few of them."""
-    columns = (table[name].tolist() for name in Utterance._fields)
-    utterances, labels = list(map(Utterance, *columns, strict=True)), table["label"].tolist()
-    stamp, blocks, rows, total = cache(file_stamp), [], [], 0.0
-    order = sorted(range(len(table)), key=labels.__getitem__)
-    for row in order:
-        path, start, end, _ = utterances[row]
-        guess = stamp(path)[0] / _BYTES_A_SECOND if math.isnan(end) else end - max(0, start)
-        seconds = max(guess, 1)
-        rows.append(row)
-        total += seconds
-        chance = zlib.crc32(ascii((path[-40:], start)).encode()) / 2**32
-        may_end = total > 0.75 * _SECONDS and chance < 4 * seconds / _SECONDS
-        if may_end or total > 2 * _SECONDS or row == order[-1]:
-            own = [utterances[index] for index in rows]
-            stamps = [(*each, *stamp(each.path)) for each in own]
-            present = [each.path for each in own if stamp(each.path)[1]]
-            blocks.append(Block(folder, key(stamps, salt), rows, own, present))
-            rows, total = [], 0.0
-    return blocks
+    def extract(self, wanted: Sequence[Extraction]) -> Counts:
+        """Store those of `wanted` that are not stored yet."""
+        found = {each: f[1]["counts"] for each in wanted if (f := work.find(self._file(each)))}
+        rows: dict[Extraction, list[Row]] = {each: [] for each in wanted if each not in found}
+        clean = any(condition == CLEAN for _, condition in rows)
+        places = range(len(self.utterances)) if clean else self.tested if rows else ()
+        for place, (audio, finding) in enumerate(self.decoded(places)):
+            self._append(rows, audio, finding, tested=place in self.tested)
+        return found | self._write(rows)
 
+    def load(self, extraction: Extraction, places: Sequence[int]) -> list[np.ndarray]:
+        """These utterances' vectors or, for a front end that has yet to learn, their samples."""
+        features, condition = extraction
+        if features.learns:
+            rate, decoded = features.rate, self.decoded(places)
+            return [self._degraded(resample(a, rate), rate, condition, f) for a, f in decoded if a]
+        _, arrays = work.load(self._file(extraction))
+        utterances = list(Speech(arrays["vectors"], np.r_[0, np.cumsum(arrays["counts"][:, 0])]))
+        return [utterances[place].copy() for place in places]  # a view would hold on to the block
 
-def file_stamp(path: str | Path) -> tuple[int, int, int]:
-    """The size, and the times of the last write and change: the first of those can be put back."""
-    try:
-        status = os.stat(path)  # noqa: PTH116 - a Path for each row costs more than the call
-    except OSError, ValueError:
-        return 0, 0, 0
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    def decoded(self, places: Container[int]) -> Iterator[tuple[Audio | None, Finding]]:
+        """Every utterance in turn, with no audio unless it is at one of these places."""
+        # Otherwise they would pass for unusable recordings.
+        if unseen := [path for path in self.present if not os.path.exists(path)]:  # noqa: PTH110
+            raise TimitidError(f"A worker cannot see {unseen[0]}.")
+        for place, utterance in enumerate(self.utterances):
+            yield examine(*utterance) if place in places else (None, Finding(0.0, 0, 0.0, "", ""))
+
+    def _append(
+        self,
+        rows: dict[Extraction, list[Row]],
+        audio: Audio | None,
+        found: Finding,
+        *,
+        tested: bool,
+    ) -> None:
+        """Add an utterance to each extraction. Resampling and the features' stages are shared."""
+        signals: dict[tuple[int, Condition], tuple[np.ndarray, Shared]] = {}
+        at_rate = audio and cache(partial(resample, audio))
+        for (features, condition), each in rows.items():
+            if not (at_rate and (tested or condition == CLEAN)):
+                each.append(_NO_ROW)
+                continue
+            if (kind := (rate := features.rate, condition)) not in signals:
+                signals[kind] = self._degraded(at_rate(rate), rate, condition, found), {}
+            vectors, _, frames = features.extract(*signals[kind])
+            content = (signals[kind][0] if features.learns else vectors).tobytes()
+            each.append((vectors, frames, int.from_bytes(hashlib.sha256(content).digest()[:7])))
+
+    def _degraded(
+        self, samples: np.ndarray, rate: int, condition: Condition, found: Finding
+    ) -> np.ndarray:
+        seed = zlib.crc32(found.fingerprint.encode(), self.seed)  # so no other utterance matters
+        return np.ascontiguousarray(condition.apply(samples, rate, seed), np.float32)
+
+    def _write(self, rows: dict[Extraction, list[Row]]) -> Counts:
+        counts = {}
+        for extraction, own in rows.items():
+            counts[extraction] = np.array([(len(v), *rest) for v, *rest in own], np.int64)
+            vectors = np.concatenate([v for v, *_ in own if len(v)] or [NOTHING.vectors])
+            work.save(
+                self._file(extraction), {}, {"vectors": vectors, "counts": counts[extraction]}
+            )
+        return counts
+
+    def _file(self, extraction: Extraction) -> Path:
+        condition = extraction[1]
+        noise = condition != CLEAN and (self.tested, self.seed, list(map(stamp, condition.files)))
+        return self.folder / f"{self.key}-{key(extraction, noise)}.h5"

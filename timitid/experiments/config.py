@@ -3,19 +3,20 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from timitid.errors import TimitidError
+from timitid.paths import AnyPath, expanded
 from timitid.settings import checked
 
-Table = dict[str, Any]
+type Table = dict[str, Any]
 
 # What holds for a whole run, and so cannot be swept: each one's default and limits.
 _RUN_WIDE: dict[str, tuple[Any, ...]] = {
     "label": ("",),
+    "task": ("",),
     "seed": (0, 0, 2**32 - 1),
     "folds": (1, 1, 100),
     "resplit": (False,),
@@ -25,6 +26,7 @@ _RUN_WIDE: dict[str, tuple[Any, ...]] = {
 @dataclass(frozen=True)
 class Config:
     label: str  # "" takes the corpus's own
+    task: str  # "" is resolved with the corpus
     seed: int
     folds: int
     resplit: bool
@@ -51,9 +53,9 @@ class Config:
         return "\n".join([tomli_w.dumps(run_wide), *tables])
 
 
-def read_toml(path: str | Path) -> Table:
+def read_toml(path: AnyPath) -> Table:
     try:
-        return tomllib.loads(Path(path).read_text("utf-8-sig"))
+        return tomllib.loads(expanded(path).read_text("utf-8-sig"))
     except OSError as error:
         raise TimitidError(f"Cannot read {path}: {error.strerror}.") from error
     except ValueError as error:

@@ -16,7 +16,7 @@ from timitid.store.atomic import PARTIAL_SUFFIX, write_atomically
 from timitid.store.ownership import LEDGER, foreign
 from timitid.store.run import INDEX, Run, model_file, scores_file
 
-RECIPE = ("split.csv", "config.toml")
+INPUTS = ("split.csv", "config.toml")
 REPORTS = ("results.csv", "trials.csv", "report.md", "report.html")
 EARLIER = "earlier"
 _MARK = ".timitid-run"
@@ -40,7 +40,7 @@ def claim(folder: Path) -> Iterator[str]:
     """Lock the folder, unless it has somebody else's files where ours go. Yields its mark."""
     try:
         if not ((folder / _MARK).exists() or _earlier_run(folder)):
-            taken = foreign(folder, [*RECIPE, *REPORTS])
+            taken = foreign(folder, [*INPUTS, *REPORTS])
             taken += [name for name in (INDEX, *_FOLDERS, EARLIER) if (folder / name).exists()]
             if taken:
                 raise TimitidError(
@@ -67,12 +67,12 @@ def make_room(run: Run, stored: Collection[str]) -> None:
     `stored` is the files that `run` needs and that are there already, whole.
     """
     folder, copied = run.folder, []
-    moved = [*foreign(folder, [*RECIPE, *REPORTS]), *(n for n in _files(run) if n not in stored)]
+    moved = [*foreign(folder, [*INPUTS, *REPORTS]), *(n for n in _files(run) if n not in stored)]
     if not (before := _earlier_run(folder)):
         moved.append(INDEX)
     elif before.finished().cells.items() - run.cells.items():
         copied = [LEDGER, *(name for name in _files(before) if name in stored)]
-        moved += [*(n for n in _files(before) if n not in stored), *RECIPE, *REPORTS, INDEX]
+        moved += [*(n for n in _files(before) if n not in stored), *INPUTS, *REPORTS, INDEX]
     moved = [name for name in dict.fromkeys(moved) if (folder / name).exists()]
     if not moved:
         return

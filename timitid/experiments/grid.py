@@ -4,22 +4,26 @@ import hashlib
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from timitid.audio.degrade import Condition, parse_condition
+from timitid.audio.degrade import CLEAN, Condition, parse_condition
+from timitid.corpora.reading import Corpus
 from timitid.errors import TimitidError
 from timitid.experiments.config import Table, listed
-from timitid.features import FEATURES, front_end_for
+from timitid.features import FEATURES
 from timitid.features.base import Features
 from timitid.models import MODELS
 from timitid.models.base import Model
+from timitid.paths import tails
+from timitid.pipeline.recipe import Recipe, front_end_of
 from timitid.settings import Settings, check_known, checked, look_up
 
 MOST_CELLS = 2000
-CLEAN = Condition("clean")
 _AXES = ("title", "model", "features", "condition", "labels", "paper")
+
+type Kinds = tuple[type[Model], type[Features]]
 
 
 @dataclass(frozen=True)
@@ -28,55 +32,69 @@ class Cell:
 
     name: str  # it has every setting that is not a default, so it is the same in any grid
     model_name: str  # the same without the condition, which does not touch training
-    title: str
-    model: Model
-    features: Features
+    recipe: Recipe
     condition: Condition
+    shown: str  # the condition as reports give it
     labels: frozenset[str]  # the only ones that take part; empty for all
+    titles: set[str]  # of the grids that have it
     paper: float | None
 
     def settings(self) -> dict[str, Any]:
-        axes = {"model": self.model.name, "features": self.features.name}
-        files = self.condition.files
-        condition = str(self.condition).replace(str(files[0]), files[0].name) if files else None
-        axes["condition"] = condition or str(self.condition)
-        return axes | self.model.values() | self.features.values()
+        model, features = self.recipe.model, self.recipe.features
+        axes = {"model": model.name, "features": features.name, "condition": self.shown}
+        return axes | model.values() | features.values()
+
+    def at_most(self, rate: int) -> Cell:
+        return replace(self, recipe=self.recipe.at(min(self.recipe.features.rate, rate)))
 
 
-@dataclass
-class Plan:
-    cells: dict[str, Cell] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)  # name -> why it cannot be trained
-    grids: list[Table] = field(default_factory=list)  # the same grids, with no setting left out
-
-
-def expand(grids: Sequence[Table], label: str) -> Plan:
-    """Every cell of the grids. `label` says what is identified, which picks the front end."""
-    plan, usual = Plan(), front_end_for(label)
-    pairs = [(grid, *pair) for grid in grids for pair in _pairs(grid)]
-    _check_names(grids, [kind for _, *kinds in pairs for kind in kinds])
-    full = [_completed(grid, model, features, usual) for grid, model, features in pairs]
-    count = sum(math.prod(map(len, axes.values())) for axes in full)
-    if count > MOST_CELLS:
+def expand(
+    grids: Sequence[Table], corpus: Corpus
+) -> tuple[list[Cell], dict[str, str], list[Table]]:
+    """The cells, why others cannot be trained, and the same grids with no setting left out."""
+    pairs = [(grid, kinds) for grid in grids for kinds in _pairs(grid)]
+    _check_names(grids, [kind for _, kinds in pairs for kind in kinds])
+    usuals = [_defaults(kinds, corpus) for _, kinds in pairs]
+    full = [_completed(*pair, usual) for pair, usual in zip(pairs, usuals, strict=True)]
+    if (count := sum(math.prod(map(len, axes.values())) for axes in full)) > MOST_CELLS:
         raise TimitidError(f"The sweep has {count:,} cells, and the limit is {MOST_CELLS:,}.")
-    for (grid, model, features), axes in zip(pairs, full, strict=True):
-        for values in product(*axes.values()):
-            _add(plan, grid, model, features, dict(zip(axes, values, strict=True)), usual)
+    noises = [file for axes in full for each in axes["condition"] for file in each.files]
+    noise_names = dict(zip(noises, tails(noises), strict=True))
+    cells: dict[str, Cell] = {}
+    skipped, complete = {}, list[Table]()
+    for (grid, (model, features)), usual, axes in zip(pairs, usuals, full, strict=True):
+        title = str(grid.get("title", "Results"))
+        labels = frozenset(map(str, listed("labels", grid["labels"])) if "labels" in grid else ())
+        for combination in product(*axes.values()):
+            values = dict(zip(axes, combination, strict=True))
+            head, condition = [model.name, features.name, str(values["size"])], values["condition"]
+            name, model_name = _names(head, values, usual, labels)
+            try:
+                pair = model.picking(values), features.picking(values)
+            except TimitidError as error:
+                skipped[name] = str(error).removesuffix(".")
+                continue
+            recipe = Recipe(*pair, corpus.label, corpus.task, corpus.synthetic)
+            shown = str(replace(condition, files=[noise_names[file] for file in condition.files]))
+            cell = cells.get(name) or Cell(
+                name, model_name, recipe, condition, shown, labels, set(), None
+            )
+            paper = _published(grid, head) or cell.paper
+            cells[name] = replace(cell, titles=cell.titles | {title}, paper=paper)
         axes["condition"] = list(map(str, axes["condition"]))
-        stated: Table = {"title": _title(grid), "model": model.name, "features": features.name}
-        stated |= {name: values if values[1:] else values[0] for name, values in axes.items()}
-        stated |= {"labels": sorted(_labels(grid))} if _labels(grid) else {}
-        _merge(plan.grids, stated)
-    return plan
+        stated: Table = {"title": title, "model": model.name, "features": features.name}
+        # In a list, text is not split at its commas.
+        stated |= {n: own if own[1:] or "," in str(own[0]) else own[0] for n, own in axes.items()}
+        _merge(complete, stated | ({"labels": sorted(labels)} if labels else {}))
+    return list(cells.values()), skipped, complete
 
 
-def _pairs(grid: Table) -> Iterator[tuple[type[Model], type[Features]]]:
-    free = [name for name, model in MODELS.items() if not model.needs]
-    names = listed("features", grid.get("features", "mfcc"))
-    sets = dict.fromkeys(look_up(FEATURES, name, "feature set") for name in names)
-    for name in listed("model", grid.get("model", free)):
+def _pairs(grid: Table) -> Iterator[Kinds]:
+    usual = [name for name, model in MODELS.items() if not model.enrols]
+    sets = listed("features", grid.get("features", "mfcc"))
+    for name in listed("model", grid.get("model", usual)):
         model = look_up(MODELS, name, "model")
-        yield from ((model, each) for each in ([FEATURES[model.needs]] if model.needs else sets))
+        yield from dict.fromkeys((model, front_end_of(model, each)) for each in sets)
 
 
 def _check_names(grids: Sequence[Table], used: Sequence[type[Settings]]) -> None:
@@ -88,46 +106,42 @@ def _check_names(grids: Sequence[Table], used: Sequence[type[Settings]]) -> None
             raise TimitidError(f"{name} would change nothing here: it is a setting of {owners}.")
 
 
-def _completed(
-    grid: Table, model: type[Model], features: type[Features], usual: Mapping[str, Any]
-) -> dict[str, list[Any]]:
+def _defaults(kinds: Kinds, corpus: Corpus) -> Table:
+    usual = corpus.task.enrolment_defaults if kinds[0].enrols else corpus.task.defaults
+    return {n: usual.get(n, getattr(kind, n)) for kind in kinds for n in kind.names()}
+
+
+def _completed(grid: Table, kinds: Kinds, usual: Table) -> dict[str, list[Any]]:
     """Every setting that this pair has, with its distinct values."""
-    given, axes = {"size": model.sizes, **usual, **grid}, {}
-    for kind in (model, features):
-        for name in kind.names():
-            values = listed(name, given.get(name, getattr(kind, name)))
-            axes[name] = list(dict.fromkeys(kind.check(name, value) for value in values))
+    given = {n: [value] for n, value in usual.items()} | {"size": kinds[0].sizes} | grid
+    axes = {
+        name: list(dict.fromkeys(kind.check(name, value) for value in listed(name, given[name])))
+        for kind in kinds
+        for name in kind.names()
+    }
     conditions = listed("condition", grid.get("condition", "clean"))
     return axes | {"condition": list(dict.fromkeys(parse_condition(str(c)) for c in conditions))}
 
 
-def _add(
-    plan: Plan,
-    grid: Table,
-    model: type[Model],
-    features: type[Features],
-    values: Table,
-    usual: Mapping[str, Any],
-) -> None:
-    condition, labels = values.pop("condition"), _labels(grid)
-    parts = [model.name, features.name, str(values["size"])]
-    for kind in (model, features):
-        changed = (n for n in kind.names() if values[n] != usual.get(n, getattr(kind, n)))
-        parts += [f"{n}={str(values[n]).removesuffix('.0')}" for n in changed if n != "size"]
-    if labels:
-        parts.append(f"labels={len(labels)}.{_digest(sorted(labels))}")
-    name = model_name = _file_name(parts)
-    if condition != CLEAN:
-        words = [condition.kind, *([] if condition.amount is None else [f"{condition.amount:g}"])]
-        name = _file_name([*parts, "=".join(words), *map(_digest, condition.files)])
-    try:
-        pair = model.picking(values), features.picking(values)
-    except TimitidError as error:
-        plan.skipped[name] = str(error).removesuffix(".")
-        return
-    paper = _published(grid, [model.name, features.name, str(values["size"])])
-    cell = Cell(name, model_name, _title(grid), *pair, condition, labels, paper)
-    plan.cells.setdefault(name, cell)
+def _names(head: list[str], values: Table, usual: Table, labels: frozenset[str]) -> tuple[str, str]:
+    """A cell's name, and its model's."""
+    changed = (name for name in usual if name != "size" and values[name] != usual[name])
+    parts = [*head, *(f"{name}={_word(values[name])}" for name in changed)]
+    parts += [f"labels={len(labels)}.{_digest(sorted(labels))}"] if labels else []
+    condition = values["condition"]
+    amount = "" if condition.amount is None else f"={_word(condition.amount)}"
+    degraded = (
+        [] if condition == CLEAN else [condition.kind + amount, *map(_digest, condition.files)]
+    )
+    return _file_name([*parts, *degraded]), _file_name(parts)
+
+
+def _word(value: object) -> str:
+    """Text that a file's name cannot hold as it is becomes its end and a digest."""
+    if not isinstance(value, str):
+        return str(value).removesuffix(".0")
+    end = re.split(r"[/\\]", value)[-1][-24:]
+    return value if re.fullmatch(r"[a-z0-9_.+-]*", value) else f"{end}.{_digest(value)}"
 
 
 def _merge(grids: list[Table], grid: Table) -> None:
@@ -137,14 +151,6 @@ def _merge(grids: list[Table], grid: Table) -> None:
             grids[-1][axis] = [*listed(axis, grids[-1][axis]), grid[axis]]
             return
     grids.append(grid)
-
-
-def _title(grid: Table) -> str:
-    return str(grid.get("title", "Results"))
-
-
-def _labels(grid: Table) -> frozenset[str]:
-    return frozenset(map(str, listed("labels", grid["labels"])) if "labels" in grid else ())
 
 
 def _published(grid: Table, path: list[str]) -> float | None:

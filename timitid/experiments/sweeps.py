@@ -9,55 +9,70 @@ from typing import Any
 
 import pandas as pd
 
-from timitid.corpora.reading import Corpus, read_corpus
+from timitid.corpora.reading import Corpus, CorpusSource, read_corpus
 from timitid.corpora.timit import paper_selection
 from timitid.errors import TimitidError
 from timitid.experiments.config import Config, Table, listed, read_toml
 from timitid.experiments.folder import check_outside
 from timitid.experiments.running import run_experiment
 from timitid.parallel import threads
+from timitid.paths import AnyPath, expanded
 from timitid.reporting.report import Report
 from timitid.settings import look_up
 
-Source = str | Path | pd.DataFrame
-Names = str | Iterable[str]
+type Names = str | Iterable[str]
 
 PAPERS = {path.stem: path for path in sorted(Path(__file__).with_name("papers").glob("*.toml"))}
 DEMO_SPEAKERS = 24
 
 
 def sweep(
-    corpus: Source,
+    corpus: CorpusSource,
     *,
     model: Names | None = None,
     features: Names | None = None,
     size: int | str | Iterable[int] | None = None,
     condition: Names | None = None,
     label: str | None = None,
-    config: str | Path | Mapping[str, Any] | None = None,
-    out: str | Path | None = None,
+    config: AnyPath | Mapping[str, Any] | None = None,
+    out: AnyPath | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
     **settings: Any,
 ) -> Report:
     """Train and test every combination of models, features, sizes, conditions and `settings`.
 
-    `config` is a TOML file, or the same as a dictionary; the other arguments override it.
-    `seed`, `folds` and `resplit` say how the corpus is split. The run is kept in the folder `out`,
-    if one is given, and what is finished there is not done again. It takes `jobs` threads, or the
-    workers of `scheduler`: a Dask client, or its scheduler's address.
+    Parameters
+    ----------
+    corpus : path or DataFrame
+    model, features, size, condition, **settings : one value, or several
+    label : str
+        The column to identify. The settings `task`, `seed`, `folds` and `resplit` say what its
+        labels are and how the corpus is split.
+    config : path or dict
+        A TOML file, or the same as a dictionary. The other arguments override it.
+    out : path
+        The run's folder. What is finished there is not done again.
+    jobs, scheduler
+        How many threads to use, or else a Dask client or its scheduler's address.
+
+    Examples
+    --------
+    >>> results = timitid.sweep("voices", model="vq", size=[16, 64]).results
     """
-    table = read_toml(config) if isinstance(config, str | Path) else config or {}
+    table = config if isinstance(config, Mapping) else read_toml(config) if config else {}
     axes = {"model": model, "features": features, "size": size, "condition": condition}
     stated = Config.of(table, settings | axes | {"label": label})
-    return _run(corpus, read_corpus(corpus, stated.label), stated, out, jobs, scheduler)
+    return _run(
+        corpus, read_corpus(corpus, stated.label, stated.task), stated, out, jobs, scheduler
+    )
 
 
 def reproduce(
-    corpus: Source,
+    corpus: CorpusSource,
     *,
     paper: Names | None = None,
-    out: str | Path | None = None,
+    out: AnyPath | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
     **settings: Any,
@@ -68,7 +83,7 @@ def reproduce(
     """
     names = [str(name).lower() for name in listed("paper", paper or list(PAPERS))]
     grids = {name: read_toml(look_up(PAPERS, name, "paper")) for name in names}
-    found = read_corpus(corpus, settings.get("label"))
+    found = read_corpus(corpus, settings.get("label"), settings.get("task"))
     found = _as_in_papers(found, grids)
     stated = Config.of({"grid": list(grids.values())}, settings)
     return _run(corpus, found, stated, out, jobs, scheduler)
@@ -78,7 +93,7 @@ def demo(
     *,
     speakers: int = DEMO_SPEAKERS,
     seed: int = 0,
-    out: str | Path | None = None,
+    out: AnyPath | None = None,
     jobs: int | None = None,
 ) -> Report:
     """Both papers' experiments on synthetic voices, which are kept in `out`/voices."""
@@ -114,10 +129,10 @@ def _as_in_papers(corpus: Corpus, grids: Mapping[str, Table]) -> Corpus:
 
 
 def _run(
-    source: Source,
+    source: CorpusSource,
     corpus: Corpus,
     config: Config,
-    out: str | Path | None,
+    out: AnyPath | None,
     jobs: int | None,
     scheduler: Any,
 ) -> Report:
@@ -126,15 +141,15 @@ def _run(
     with _folder(out) as folder:
         if out is not None:
             check_outside(
-                folder, corpus, None if isinstance(source, pd.DataFrame) else Path(source)
+                folder, corpus, None if isinstance(source, pd.DataFrame) else expanded(source)
             )
         return run_experiment(corpus, config, folder, jobs, scheduler)
 
 
 @contextmanager
-def _folder(out: str | Path | None) -> Iterator[Path]:
+def _folder(out: AnyPath | None) -> Iterator[Path]:
     if out is not None:
-        yield Path(out).expanduser().resolve()
+        yield expanded(out).resolve()
         return
     with TemporaryDirectory(prefix="timitid-", ignore_cleanup_errors=True) as temporary:
         yield Path(temporary)

@@ -2,29 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from timitid.errors import StoreError
-from timitid.experiments.dataset import Pieces
-from timitid.experiments.extraction import load
-from timitid.features.base import Features
-from timitid.models.base import LabelModel, Model, Parameters, stack
+from timitid.audio.decode import read_audio
+from timitid.audio.degrade import CLEAN
+from timitid.audio.recordings import Clip
+from timitid.errors import StoreError, TimitidError
+from timitid.experiments.blocks import Extraction
+from timitid.experiments.feature_store import Located
+from timitid.experiments.folds import Fold
+from timitid.models.base import Parameters
 from timitid.models.speech import Speech
-from timitid.models.trained import Trained, amounts
-from timitid.parallel import spread, timed
+from timitid.parallel import timed
+from timitid.pipeline.enrolment import Enrolment, read_chunks
+from timitid.pipeline.fitting import fit_audio, fit_vectors
+from timitid.pipeline.recipe import Recipe
+from timitid.pipeline.trained import Provenance, Trained
 from timitid.store import work
 from timitid.store.scores import Scores
-
-
-class FoldScores(NamedTuple):
-    model: Path
-    parts: list[Path]
-    trials: np.ndarray  # the rows of the cell's matrix that the parts fill, in their order
-    labels: np.ndarray  # and the columns
+from timitid.text import some
 
 
 def stored_key(path: Path, kind: type[Trained] | type[Scores]) -> str | None:
@@ -33,71 +33,89 @@ def stored_key(path: Path, kind: type[Trained] | type[Scores]) -> str | None:
         found = kind.load(path)
     except StoreError:
         return None
-    return found.key if isinstance(found, Scores) else found.about.get("key")
+    return found.key if isinstance(found, Scores) else found.provenance and found.provenance.key
 
 
-def fit_labels(
-    parts: Mapping[Path, Model], features: Features, pieces: Pieces, counts: Sequence[int]
+def fit_to_audio(path: Path, fold: Fold, located: Located) -> None:
+    """Fit all labels at once, as `train` does."""
+    spans = [block.utterances[place] for block, places in located for place in places]
+    labels = np.repeat(
+        np.array(fold.train.labels, object), np.diff([*fold.train.firsts, len(spans)])
+    )
+    clips = [
+        (n, Clip(span[0], partial(read_audio, *span)))
+        for n, span in zip(labels, spans, strict=True)
+    ]
+    chunks, problems = read_chunks(clips, fold.recipe)
+    if problems:
+        raise TimitidError(f"These recordings changed during the run: {some(problems)}.")
+    trained, seconds = timed(fit_audio, fold.recipe, Enrolment(chunks, fold.recipe.features.rate))
+    replace(trained, provenance=Provenance(fold.key, seconds)).save(path)
+
+
+def fit_to_vectors(
+    parts: Mapping[Path, Recipe], sizes: Mapping[str, int], located: Located
 ) -> None:
-    """Fit each model to some labels, which have `counts` of the utterances in turn."""
-    parts = {path: model for path, model in parts.items() if not work.find(path)}
-    if not parts:
-        return
-    utterances = iter(_utterances(pieces))
-    labels = [list(islice(utterances, count)) for count in counts]
-    models = [model for model in parts.values() if isinstance(model, LabelModel)]
-
-    def fit_all(own: list[np.ndarray]) -> list[tuple[Parameters, float]]:
-        speech = Speech.join(own)  # made here, so that its stages go when the label is done
-        return [timed(model.fit_label, speech) for model in models]
-
-    if models:
-        by_model = zip(*spread(fit_all, labels), strict=True)
-        fitted = [(stack([p for p, _ in each]), sum(s for _, s in each)) for each in by_model]
-    else:
-        speeches = list(map(Speech.join, labels))
-        fitted = [timed(model.fit, speeches, features) for model in parts.values()]
-    for path, (parameters, seconds) in zip(parts, fitted, strict=True):
-        work.save(path, {"seconds": seconds}, parameters | amounts(labels))
+    """Fit each part's recipe to some labels, which have `sizes` of the utterances in turn."""
+    if parts := {path: recipe for path, recipe in parts.items() if not work.find(path)}:
+        recipes = list(parts.values())
+        utterances = iter(_load((recipes[0].features, CLEAN), located))
+        vectors = {label: list(islice(utterances, size)) for label, size in sizes.items()}
+        for path, (trained, seconds) in zip(parts, fit_vectors(recipes, vectors), strict=True):
+            own = trained.parameters
+            arrays = {"arrays": own, "training": own.training, "shared": own.shared}
+            work.save(path, {"seconds": seconds}, arrays)
 
 
-def assemble_model(path: Path, blank: Trained, parts: Sequence[Path]) -> None:
-    headers, arrays = zip(*map(work.load, parts), strict=True)
-    parameters = {name: np.concatenate([each[name] for each in arrays]) for name in arrays[0]}
-    about = blank.about | {"train_seconds": sum(header["seconds"] for header in headers)}
-    replace(blank, parameters=parameters, about=about).save(path)
+def join_model(path: Path, fold: Fold, parts: Sequence[Path]) -> None:
+    headers, trees = zip(*map(work.load, parts), strict=True)
+    first, *rest = (Parameters(**tree) for tree in trees)
+    parameters = Parameters.joined([first, *rest], np.concatenate) if rest else first
+    provenance = Provenance(fold.key, sum(header["seconds"] for header in headers))
+    Trained(fold.recipe, fold.train.labels, parameters, provenance=provenance).save(path)
 
 
-def score_utterances(parts: Mapping[Path, Path], pieces: Pieces) -> None:
+def score(parts: Mapping[Path, Path], extraction: Extraction, located: Located) -> None:
     """Score some utterances by each part's model file."""
-    parts = {path: model for path, model in parts.items() if not work.find(path)}
-    if parts:
-        speech = Speech.join(_utterances(pieces))
+
+    def scores(trained: Trained) -> np.ndarray:
+        return trained.score(speech or [trained.features.extract(x).vectors for x in loaded])
+
+    if parts := {path: model for path, model in parts.items() if not work.find(path)}:
+        loaded = _load(extraction, located)
+        speech = None if extraction[0].learns else Speech.join(loaded)
         for path, model in parts.items():
-            matrix, seconds = timed(Trained.load(model).score, speech)
+            matrix, seconds = timed(scores, Trained.load(model))
             work.save(path, {"seconds": seconds}, {"matrix": matrix})
 
 
-def assemble_scores(path: Path, blank: Scores, folds: Sequence[FoldScores]) -> None:
+def join_scores(
+    path: Path, blank: Scores, folds: Sequence[tuple[Path, list[Path], np.ndarray]]
+) -> None:
+    """Each fold has its model file, its parts, and the rows of the matrix that those fill."""
     matrix = np.full((len(blank.truth), len(blank.labels)), np.nan, np.float32)
-    train_seconds = score_seconds = 0.0
-    for fold in folds:
-        trained = Trained.load(fold.model)
-        train_seconds += trained.about["train_seconds"]
-        matrix[fold.trials], first = -np.inf, 0
-        for header, arrays in map(work.load, fold.parts):
-            trials = fold.trials[first : first + len(arrays["matrix"])]
-            matrix[np.ix_(trials, fold.labels)] = arrays["matrix"]
-            score_seconds, first = score_seconds + header["seconds"], first + len(trials)
+    train_seconds, score_seconds, vectors = 0.0, 0.0, 0
+    for model, parts, trials in folds:
+        trained = Trained.load(model)
+        train_seconds += trained.provenance.train_seconds if trained.provenance else 0
+        vectors += int(trained.parameters.training["vectors"].sum())
+        columns = np.searchsorted(blank.labels, np.array(trained.labels, object))
+        matrix[trials] = -np.inf
+        for header, arrays in map(work.load, parts):
+            own, trials = np.split(trials, [len(arrays["matrix"])])
+            matrix[np.ix_(own, columns)] = arrays["matrix"]
+            score_seconds += header["seconds"]
     replace(
         blank,
         matrix=matrix,
         dimension=trained.dimension,
-        parameters=trained.model.count_parameters(trained.parameters),
+        parameters=trained.parameter_count,
+        train_vectors=vectors,  # a cap leaves fewer, and as large a share of the frames
+        train_frames=blank.train_frames * vectors // blank.train_vectors,
         train_seconds=train_seconds,
         score_seconds=score_seconds,
     ).save(path)
 
 
-def _utterances(pieces: Pieces) -> list[np.ndarray]:
-    return [utterance for path, places in pieces for utterance in load(path, places)]
+def _load(extraction: Extraction, located: Located) -> list[np.ndarray]:
+    return list(chain(*(block.load(extraction, places) for block, places in located)))

@@ -21,10 +21,6 @@ class Workers:
     width: int  # how many tasks run at once
     visible: tuple[str, ...] = ()  # what a worker on another machine must be able to see
 
-    @property
-    def remote(self) -> bool:
-        return bool(self.visible)
-
     def run[Result](
         self, tasks: Iterable[Callable[[], Result]], step: Callable[[], None] = lambda: None
     ) -> list[Result]:

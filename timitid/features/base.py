@@ -3,32 +3,71 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from timitid.errors import TimitidError
+from timitid.audio.vad import FRAME_RATE, speech_in
+from timitid.errors import AudioError, TimitidError
 from timitid.features import postprocessing
+from timitid.features.filterbank import Framing
 from timitid.settings import Settings, setting
+from timitid.store.container import Header, Tree
 
 _DIGITAL_SILENCE = 1e-11  # of the loudest frame's energy: below the noise of 16 bits
 
-Shared = dict[Any, Any]  # stages of one recording at one rate, which feature sets may share
+type Shared = dict[Any, Any]  # stages of one recording at one rate, which feature sets may share
 
 
 class Extracted(NamedTuple):
     vectors: np.ndarray  # (count, dimension) float32
-    positions: np.ndarray  # (count,) the frame that each vector stands at
-    frames: int  # how many there were, before events were picked or silence dropped
+    positions: np.ndarray  # (count,) the frame of the recording that each vector stands at
+    frames: int  # how many there were, before pauses were cut, events picked or silence dropped
+
+
+NOTHING = Extracted(np.empty((0, 0), np.float32), np.empty(0, np.int64), 0)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Features(Settings, ABC):
+    """A front end: the rate, voice activity detection (VAD), and the vectors of the speech."""
+
+    learns: ClassVar[bool] = False  # if so, `Model.enrol` fits it, and its vectors are never cached
+
     rate: int = setting(16000, 4000, 48000)
+    vad: bool = setting(False)
 
     @abstractmethod
+    def vectors(self, samples: np.ndarray, shared: Shared) -> Extracted:
+        """The vectors of all these samples."""
+
     def extract(self, samples: np.ndarray, shared: Shared | None = None) -> Extracted:
-        """The vectors of float32 mono `samples` at `rate`. There may be none."""
+        """The vectors of a recording's float32 mono `samples` at `rate`. There may be none."""
+        shared = {} if shared is None else shared
+        if not self.vad:
+            return self.vectors(samples, shared)
+        try:
+            speech, kept = speech_in(samples, self.rate)
+        except AudioError:
+            return NOTHING
+        vectors, positions, frames = self.vectors(speech, shared.setdefault("vad", {}))
+        hop, step = self.hop_length, self.rate // FRAME_RATE
+        places, within = np.divmod(positions * hop, step)
+        cut = (len(samples) - len(speech)) // hop
+        return Extracted(vectors, (kept[places] * step + within) // hop, frames + cut)
+
+    @property
+    def hop_length(self) -> int:
+        """The samples from one frame to the next."""
+        return self.rate // FRAME_RATE
+
+    def state(self) -> tuple[Header, Tree]:
+        """What a model file must hold beside the settings."""
+        return {}, {}
+
+    def restored(self, header: Header, arrays: Tree) -> Self:
+        """This front end with that `state`."""
+        return self
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +82,7 @@ class FrameFeatures(Features):
     delta_reach: int = setting(2, 1, 10)
     shifted_deltas: int = setting(0, 0, 10)
     drop_silence: float = setting(0.0, 0.0, 110.0)  # dB below the loud frames; 0 drops none
-    normalise: str = setting("none", "none", "mean", "variance")
+    normalise: str = setting("none", "none", "mean", "variance")  # CMN, CMVN
     every: int = setting(1, 1, 100)
 
     def __post_init__(self) -> None:
@@ -67,8 +106,7 @@ class FrameFeatures(Features):
             return vectors[positions], energies[positions], positions
         return vectors, energies, positions
 
-    def extract(self, samples: np.ndarray, shared: Shared | None = None) -> Extracted:
-        shared = {} if shared is None else shared
+    def vectors(self, samples: np.ndarray, shared: Shared) -> Extracted:
         vectors, energies, positions = self.audible_frames(samples, shared)
         frames = len(vectors)
         if frames and (selected := self.select(vectors, shared)):
@@ -87,13 +125,15 @@ class FrameFeatures(Features):
         vectors = np.ascontiguousarray(vectors[:: self.every], np.float32)
         return Extracted(vectors, positions[:: self.every], frames)
 
+    @property
+    def hop_length(self) -> int:
+        return round(self.hop * self.rate)
+
     @cached_property
-    def framing(self) -> tuple[np.ndarray, int, float]:
-        """The window, the hop in samples and the pre-emphasis, as the kernels take them."""
+    def framing(self) -> Framing:
         window = np.hamming(round(self.window * self.rate)).astype(np.float32)
-        return window, round(self.hop * self.rate), self.emphasis
+        return window, self.hop_length, self.emphasis
 
     def seconds(self, positions: np.ndarray) -> np.ndarray:
         """The times of these frames' centres."""
-        window, hop, _ = self.framing
-        return (positions * hop + len(window) / 2) / self.rate
+        return (positions * self.hop_length + len(self.framing[0]) / 2) / self.rate

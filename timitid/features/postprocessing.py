@@ -31,10 +31,17 @@ def loud(energies: np.ndarray, decibels: float) -> np.ndarray:
 
 
 def normalised(vectors: np.ndarray, *, variance: bool) -> np.ndarray:
+    """Cepstral mean normalisation (CMN), or that of mean and variance (CMVN)."""
     centred = vectors - vectors.mean(axis=0, dtype=np.float64).astype(vectors.dtype)
     if variance:
         centred /= np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred)) + 1e-6
     return centred
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Length normalisation of each row, in place."""
+    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-12
+    return vectors
 
 
 def _difference(vectors: np.ndarray, reach: int) -> np.ndarray:

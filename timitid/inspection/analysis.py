@@ -3,14 +3,14 @@
 import io
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from timitid.audio.decode import Audio, resample
-from timitid.corpora.text import counted, printable
-from timitid.direct import Recording, audio_of
+from timitid.audio.recordings import Recording, audio_of
 from timitid.errors import AudioError, TimitidError
 from timitid.features.base import Extracted, Features, FrameFeatures, Shared
 from timitid.features.events import EventTargets
@@ -20,9 +20,11 @@ from timitid.inspection.textgrid import textgrid
 from timitid.inspection.timeline import Events, Intervals, place
 from timitid.models.seg import Seg
 from timitid.models.speech import Speech
-from timitid.models.trained import Trained
+from timitid.paths import expanded
+from timitid.pipeline.trained import Trained
 from timitid.settings import check_known
 from timitid.store.ownership import write_own
+from timitid.text import counted, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +35,8 @@ USUAL_SECONDS, MOST_SECONDS = 4.0, 20.0  # in a picture
 # The others only matter to training, or to vectors that are not decomposed.
 _EVENT_SETTINGS = ["rate", "window", "hop", "emphasis", "order", "reach", "event_rate"]
 _EVENT_SETTINGS += ["passes", "gap"]
-_SEGMENT_SETTINGS = [*Mfcc.names(), "min_duration", "max_duration", "segment_penalty"]
+_SEGMENT_SETTINGS = [name for name in Mfcc.names() if name != "vad"]
+_SEGMENT_SETTINGS += ["min_duration", "max_duration", "segment_penalty"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,21 +82,21 @@ class Analysis:
         files = {
             f"{stem}.{picture}": figures.image(self.figure(), picture),
             f"{stem}.npz": archive.getvalue(),
-            f"{stem}.TextGrid": self._textgrid().encode(),
+            f"{stem}.TextGrid": self._textgrid(),
         }
-        write_own(Path(folder).expanduser(), files)
+        write_own(expanded(folder), files)
         return [Path(folder, name) for name in files]
 
     def _columns(self) -> dict[str, np.ndarray]:
         return {name: each for name, each in self._intervals._asdict().items() if each is not None}
 
-    def _textgrid(self) -> str:
+    def _textgrid(self) -> bytes:
         marks = {name: column.tolist() for name, column in self._columns().items()}
         spans = marks.pop("start"), marks.pop("end")
-        intervals = {f"{name}s": zip(*spans, own, strict=True) for name, own in marks.items()}
-        events = ((time, number) for number, time in enumerate(self._events.times.tolist()))
+        tiers: dict[str, Any] = {f"{n}s": zip(*spans, own, strict=True) for n, own in marks.items()}
+        tiers["events"] = zip(self._events.times.tolist(), count())
         # Resampling may round the length up by part of a sample.
-        return textgrid(max(_seconds(self.audio), spans[1][-1]), intervals, {"events": events})
+        return textgrid(max(_seconds(self.audio), spans[1][-1]), tiers)
 
     def __repr__(self) -> str:
         events, frames, intervals = len(self._events.times), len(self._events.lsfs), self._intervals
@@ -131,7 +134,7 @@ def analyze(
     else of its best-scoring label. `start` and `end` choose the seconds that the picture shows.
     `out` is a folder to save the results in.
     """
-    trained = Trained.load(Path(model).expanduser()) if isinstance(model, str | Path) else model
+    trained = model if isinstance(model, Trained | None) else Trained.load(model, enrolment=False)
     if label is not None:
         if trained is None:
             raise TimitidError("A label needs a model to come from.")
@@ -140,10 +143,10 @@ def analyze(
     _check_settings(settings, by_model)
     audio = audio_of(recording)
     name = "recording" if isinstance(recording, tuple) else Path(recording).name
-    at_rate = cache(lambda rate: (resample(audio, rate), Shared()))
+    at_rate = cache(lambda rate: (resample(audio, rate), dict[Any, Any]()))
 
     def extract(features: Features) -> Extracted:
-        if not len((found := features.extract(*at_rate(features.rate))).vectors):
+        if not len((found := features.vectors(*at_rate(features.rate))).vectors):
             raise AudioError(f"{name} cannot be used: it is too short to give one frame.")
         return found
 
@@ -156,10 +159,10 @@ def analyze(
     whose = ""
     if trained is not None:
         vectors, positions, _ = extract(trained.features)
-        whose = f"{trained.label} {label}"
+        whose = f"{trained.recipe.label} {label}"
         if label is None:
             label = trained.labels[int(trained.score(vectors).argmax())]
-            whose = f"{trained.label} {label}, the best match"
+            whose = f"{trained.recipe.label} {label}, the best match"
     if trained is not None and label is not None and by_model:
         features: Any = trained.features
         segments = trained.segment(vectors, label)

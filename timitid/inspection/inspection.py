@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from timitid.errors import TimitidError
+from timitid.paths import expanded
 from timitid.reporting.blocks import Block, Section
 from timitid.reporting.view import View
 from timitid.store.ownership import write_own
@@ -41,7 +42,7 @@ class Inspection(View):
         """Write the picture to a .png, .pdf or .svg file."""
         from timitid.reporting.formats import figures  # matplotlib is slow to import
 
-        path = Path(path).expanduser()
+        path = expanded(path)
         if (kind := path.suffix[1:].lower()) not in figures.METADATA:
             raise TimitidError(f"A picture's name must end in .png, .pdf or .svg: {path} does not.")
         write_own(path.parent, {path.name: figures.image(self.figure(), kind)})

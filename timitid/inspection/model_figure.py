@@ -10,7 +10,7 @@ from timitid.errors import TimitidError
 from timitid.inspection import records
 from timitid.inspection.spectra import Spectra, spectra
 from timitid.models.base import Parameters
-from timitid.models.trained import Trained
+from timitid.pipeline.trained import Trained
 from timitid.reporting.blocks import COLOURS
 from timitid.reporting.formats import figures
 
@@ -20,8 +20,8 @@ MOST_NUMBERED = 10  # regions whose transition probabilities are written out
 
 @figures.style()
 def draw(trained: Trained, label: str, title: str) -> Figure:
-    own, names = trained.of_label(label), records.leading_axes(trained)
-    arrays, curves = records.parameters(own), records.curves(own)
+    arrays, names = trained.row(label), records.leading_axes(trained)
+    curves = records.curves(arrays)
     figure = Figure(figsize=(11, 7 if names else 0.5 + 2.5 * len(arrays)), layout="constrained")
     figure.suptitle(figures.drawable(title), fontweight="bold")
     if not names:

@@ -1,4 +1,4 @@
-"""What a model holds. Of "shared/" arrays, which may be people's audio, only shapes are given."""
+"""What a model holds. Of arrays that belong to no one label, only shapes are given."""
 
 import math
 from functools import partial
@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from timitid.corpora.text import counted
 from timitid.inspection import records
 from timitid.inspection.inspection import Inspection, listing
-from timitid.models.trained import Trained
+from timitid.pipeline.trained import Trained
 from timitid.reporting.blocks import SYNTHETIC, Block, Strong, Table, span
+from timitid.store.container import ATTACHED, flattened
+from timitid.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,15 +20,22 @@ if TYPE_CHECKING:
 MOST_ROWS = 256
 MOST_COLUMNS = 64
 MOST_UNNAMED_ROWS = 32  # of an array whose meaning is not known
-_AXIS_NOTE = "The first axis runs over the labels, except in shared/ arrays."
+_AXIS_NOTE = "The first axis runs over the labels, except under shared/, embedder/ and verifier/."
 
 
 def of_model(trained: Trained) -> Inspection:
-    arrays, labels = trained.parameters, trained.labels
-    amounts = {name.removeprefix("training/"): arrays[name] for name in records.AMOUNTS}
-    histories = {name: arrays[name] for name in records.CURVES if name in arrays}
+    (header, tree), labels, training = (
+        trained.contents(),
+        trained.labels,
+        trained.parameters.training,
+    )
+    arrays = flattened(
+        {name: each for name, each in tree.items() if name not in ("labels", ATTACHED)}
+    )
+    amounts = {name: training[name] for name in ("utterances", "vectors")}
+    histories = {name: each for name, each in training.items() if name in records.CURVES}
     facts = _settings(trained) | {
-        "about": trained.about,
+        "about": header["about"],
         "arrays": {n: {"shape": a.shape, "type": str(a.dtype)} for n, a in arrays.items()},
         "labels": labels,
         "training": amounts | _unpadded(histories),
@@ -41,10 +49,10 @@ def of_model(trained: Trained) -> Inspection:
         *_warning(trained),
         f"Trained on {counted(amounts['utterances'].sum(), 'utterance')} and "
         f"{counted(amounts['vectors'].sum(), 'vector')} of dimension {trained.dimension}. A label "
-        f"has {counted(trained.model.count_parameters(arrays), 'parameter')}.",
+        f"has {counted(trained.parameter_count, 'parameter')}.",
         listing(f"Model: {trained.model.name}", trained.model.values()),
         listing(f"Features: {trained.features.name}", trained.features.values()),
-        *([listing("About", trained.about)] if trained.about else []),
+        *([listing("About", header["about"])] if header["about"] else []),
         Table("Arrays", ["Name", "Shape", "Type"], shapes, 3, _AXIS_NOTE),
         *([_history_table(histories)] if histories else []),
         Table("Labels", ["Label", "Utterances", "Vectors"], rows, note=_cut(len(labels))),
@@ -53,23 +61,18 @@ def of_model(trained: Trained) -> Inspection:
 
 
 def of_label(trained: Trained, label: str) -> Inspection:
-    own = trained.of_label(label)
-    arrays, curves = records.parameters(own), records.curves(own)
-    training = {n: a for n, a in (own | curves).items() if n not in arrays}
-    facts = _settings(trained) | {
-        "label": label,
-        "parameters": arrays,
-        "training": {name.removeprefix("training/"): a for name, a in training.items()},
-    }
-    utterances, vectors = (int(own[name]) for name in records.AMOUNTS)
+    curves = records.curves(arrays := trained.row(label))
+    facts = _settings(trained) | {"label": label, "parameters": dict(arrays)}
+    facts["training"] = arrays.training | curves
+    utterances, vectors = (int(arrays.training[name]) for name in ("utterances", "vectors"))
     blocks: list[Block] = [
         *_warning(trained),
         f"Trained on {counted(utterances, 'utterance')} and {counted(vectors, 'vector')}.",
         *(_array_table(name, a, records.leading_axes(trained)) for name, a in arrays.items()),
         *(_curve_table(name, curve) for name, curve in curves.items()),
     ]
-    title = f"{_name(trained)}: {trained.label} {label}"
-    heading = title + " (synthetic voices)" * trained.synthetic
+    title = f"{_name(trained)}: {trained.recipe.label} {label}"
+    heading = title + " (synthetic voices)" * trained.recipe.synthetic
     return Inspection(title, facts, blocks, partial(_draw, trained, label, heading))
 
 
@@ -84,22 +87,22 @@ def _name(trained: Trained) -> str:
 
 
 def _warning(trained: Trained) -> list[Block]:
-    return [Strong(SYNTHETIC)] if trained.synthetic else []
+    return [Strong(SYNTHETIC)] if trained.recipe.synthetic else []
 
 
 def _settings(trained: Trained) -> dict[str, Any]:
     return {
         "model": {"name": trained.model.name, **trained.model.values()},
         "features": {"name": trained.features.name, **trained.features.values()},
-        "identifies": trained.label,
-        "synthetic": trained.synthetic,
+        "identifies": trained.recipe.label,
+        "task": trained.recipe.task,
+        "synthetic": trained.recipe.synthetic,
     }
 
 
 def _unpadded(histories: dict[str, np.ndarray]) -> dict[str, list[np.ndarray]]:
     return {
-        name.removeprefix("training/"): [curve[~np.isnan(curve)] for curve in curves]
-        for name, curves in histories.items()
+        name: [curve[~np.isnan(curve)] for curve in curves] for name, curves in histories.items()
     }
 
 
@@ -116,7 +119,7 @@ def _history_table(histories: dict[str, np.ndarray]) -> Table:
 
 def _curve_table(name: str, curve: np.ndarray) -> Table:
     rows = [[str(step), f"{value:.6g}"] for step, value in enumerate(curve, 1)]
-    return Table(name, records.CURVES[name], rows)
+    return Table(f"training/{name}", records.CURVES[name], rows)
 
 
 def _array_table(name: str, array: np.ndarray, axes: tuple[str, ...]) -> Table:

@@ -6,21 +6,25 @@ from typing import TYPE_CHECKING
 from timitid.errors import StoreError, TimitidError
 from timitid.inspection import runs
 from timitid.inspection.inspection import Inspection
+from timitid.paths import expanded
 from timitid.store.run import INDEX, Run
 from timitid.store.scores import Scores
 
 if TYPE_CHECKING:
-    from timitid.models.trained import Trained
+    from timitid.pipeline.trained import Trained
 
 
 def inspect(
-    source: str | Path | Trained, *, label: str | None = None, out: str | Path | None = None
+    source: "str | Path | Trained",  # noqa: UP037 - `inspect.signature` would evaluate it
+    *,
+    label: str | None = None,
+    out: str | Path | None = None,
 ) -> Inspection:
     """Describe a run's folder, a scores file, or a model or its file.
 
     With `label`, give that label's parameters. `out` is a file for their picture.
     """
-    found = _open(Path(source).expanduser()) if isinstance(source, str | Path) else source
+    found = _open(expanded(source)) if isinstance(source, str | Path) else source
     if isinstance(found, Run | Scores):
         if label is not None:
             raise TimitidError(f"{source} is not a model file: a run has those in models/.")
@@ -42,10 +46,10 @@ def _open(path: Path) -> Run | Scores | Trained:
     except StoreError:
         if path.resolve().parent.name == "scores":
             raise
-    from timitid.models.trained import Trained  # which imports Numba
+    from timitid.pipeline.trained import Trained  # which imports Numba
 
     try:
-        return Trained.load(path)
+        return Trained.load(path, enrolment=False)
     except StoreError:
         if path.name != INDEX:
             raise

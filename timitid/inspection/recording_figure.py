@@ -14,7 +14,7 @@ from timitid.inspection.timeline import Events, Intervals
 from timitid.reporting.blocks import COLOURS
 from timitid.reporting.formats import figures
 
-Span = tuple[float, float]
+type Span = tuple[float, float]
 
 CLOSE_UP = 100  # frames, as in figure 4
 COLUMNS = 2000  # of a waveform's outline

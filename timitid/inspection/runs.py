@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from timitid.corpora.text import counted, some
 from timitid.errors import StoreError
+from timitid.evaluation import metrics
 from timitid.inspection.inspection import Inspection, listing
-from timitid.reporting import metrics
 from timitid.reporting.blocks import SYNTHETIC, Block, Strong, Table
 from timitid.store.run import Run, model_file, scores_file
 from timitid.store.scores import Scores
+from timitid.text import counted, some
 
 
 def of_run(run: Run) -> Inspection:

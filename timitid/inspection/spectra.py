@@ -26,9 +26,8 @@ def spectra(vectors: np.ndarray, features: Features) -> Spectra | None:
         return None
     if isinstance(features, Lsf):
         return lsf_spectra(vectors[..., :static], features.rate)
-    hertz, bands = _frequencies(features.rate), len(features.filters)
-    centres = features.edges(bands)[1:-1]
-    cosines = np.array([np.interp(hertz, centres, row) for row in features.transform])
+    hertz, centres = _frequencies(features.rate), features.edges[1:-1]
+    cosines = np.array([np.interp(hertz, centres, row) for row in features.filterbank.transform])
     return Spectra(hertz / 1000, vectors[..., :static] @ cosines * (10 / math.log(10)))
 
 

@@ -1,46 +1,20 @@
-"""Praat's TextGrid, in its long text form. Marks are numbers, so nothing needs quoting."""
+"""Praat's TextGrid files."""
 
-from collections.abc import Iterable, Iterator, Mapping
-
-Interval = tuple[float, float, int | str]
-Point = tuple[float, int]
-
-
-def textgrid(
-    duration: float,
-    intervals: Mapping[str, Iterable[Interval]],
-    points: Mapping[str, Iterable[Point]],
-) -> str:
-    """A tier for each name. Intervals are in order, and may leave gaps."""
-    span = f"xmin = 0\nxmax = {duration}\n"
-    tiers = [
-        ("IntervalTier", name, "intervals", [
-            f'xmin = {start}\nxmax = {end}\ntext = "{mark}"\n'
-            for start, end, mark in _gapless(own, duration)
-        ])
-        for name, own in intervals.items()
-    ] + [
-        ("TextTier", name, "points", [f'number = {time}\nmark = "{mark}"\n' for time, mark in own])
-        for name, own in points.items()
-    ]  # fmt: skip
-    parts = [
-        f'File type = "ooTextFile"\nObject class = "TextGrid"\n\n{span}',
-        f"tiers? <exists>\nsize = {len(tiers)}\nitem []:\n",
-    ]
-    for number, (kind, name, noun, items) in enumerate(tiers, 1):
-        parts.append(f'item [{number}]:\nclass = "{kind}"\nname = "{name}"\n{span}')
-        parts.append(f"{noun}: size = {len(items)}\n")
-        parts += (f"{noun} [{index}]:\n{item}" for index, item in enumerate(items, 1))
-    return "".join(parts)
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 
-def _gapless(intervals: Iterable[Interval], duration: float) -> Iterator[Interval]:
-    """Praat wants a tier covered from end to end."""
-    reached = 0.0
-    for interval in intervals:
-        if interval[0] > reached:
-            yield reached, interval[0], ""
-        yield interval
-        reached = interval[1]
-    if reached < duration:
-        yield reached, duration, ""
+def textgrid(duration: float, tiers: Mapping[str, Iterable[tuple[Any, ...]]]) -> bytes:
+    """A tier for each name, of intervals (start, end, mark) or of points (time, mark)."""
+    from praatio.textgrid import IntervalTier, PointTier, Textgrid
+
+    grid = Textgrid(0, duration)
+    for name, marks in tiers.items():
+        entries: list[Any] = [(*times, str(mark)) for *times, mark in marks]
+        kind = PointTier if entries and len(entries[0]) == 2 else IntervalTier
+        grid.addTier(kind(name, entries, 0, duration))
+    with TemporaryDirectory() as folder:  # praatio writes only to a path
+        grid.save(path := f"{folder}/grid", "long_textgrid", includeBlankSpaces=True)
+        return Path(path).read_bytes()

@@ -13,6 +13,7 @@ from timitid.kernels.elementary import IMPOSSIBLE, padded
 from timitid.kernels.jit import inline, kernel
 from timitid.kernels.tiles import ROWS
 
+RESOLUTION = 1e-6  # the least variance, for its mean's square, that float32 terms can stand for
 _LOG_2PI = math.log(2 * math.pi)
 _LEAST_COUNT = 1e-8  # a component with less keeps its parameters, and a weight of zero
 _HALF_NORMAL_MEAN = math.sqrt(2 / math.pi)
@@ -33,6 +34,11 @@ def moments(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mean[j] = frames[0, j] + total[j] / count
         variance[j] = max(variance[j] / count - (total[j] / count) ** 2, 0.0)
     return mean, variance
+
+
+def variance_floor(centre: np.ndarray, variance: np.ndarray, share: float) -> np.ndarray:
+    """`share` of the variance, or what float32 can resolve where the vectors hardly vary."""
+    return np.maximum(share * variance, RESOLUTION * (variance + centre * centre).mean() + 1e-10)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Baum-Welch statistics of one utterance under a shared mixture."""
+"""Baum-Welch statistics of one utterance under a UBM."""
 
 import numpy as np
 

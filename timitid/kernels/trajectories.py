@@ -25,8 +25,11 @@ def resample(
                 picks[count, point] = t - lags[durations[t], point]
             count += 1
     tiles = pack(frames, picks[:count], centre)
-    for n in range(count if weighted else 0):
-        tiles[n // LANES, -1, n % LANES] = durations[picks[n, -1]]
+    count = 0
+    for duration in durations[: len(durations) * weighted]:
+        if duration:
+            tiles[count // LANES, -1, count % LANES] = duration
+            count += 1
     return tiles
 
 

@@ -1,4 +1,4 @@
-"""The models. A new one is one module, and one line in this table."""
+"""Back ends: vectors to scores. A new model is one module, and one name in this table."""
 
 from timitid.models.base import Model
 from timitid.models.gmm import Gmm
@@ -7,12 +7,6 @@ from timitid.models.shmm import Shmm1, Shmm2
 from timitid.models.voiceprint import Voiceprint
 from timitid.models.vq import Vq
 
-_KINDS: list[type[Model]] = [
-    Seg,
-    Shmm1,
-    Shmm2,
-    Vq,
-    Gmm,
-    Voiceprint,
-]
-MODELS = {kind.name: kind for kind in _KINDS}
+MODELS: dict[str, type[Model]] = {
+    kind.name: kind for kind in (Seg, Shmm1, Shmm2, Vq, Gmm, Voiceprint)
+}

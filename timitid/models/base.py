@@ -1,42 +1,79 @@
 """What every model is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from timitid.errors import TimitidError
 from timitid.features.base import Features
 from timitid.models.speech import Speech
 from timitid.parallel import spread
 from timitid.settings import Settings, setting
+from timitid.store.container import Arrays
+from timitid.text import some
 
-# Arrays with a row for each label, but for those whose names begin with "shared/".
-Parameters = dict[str, np.ndarray]
+type Voices = Mapping[str, Sequence[np.ndarray]]  # each label's samples, at the front end's rate
 # (utterances, labels): higher for a better match, and comparable between short and long.
-Scorer = Callable[[Speech], np.ndarray]
+type Scorer = Callable[[Speech], np.ndarray]
+
+
+class Parameters(dict[str, np.ndarray]):
+    """A model's arrays by name, each with a row for every label."""
+
+    def __init__(
+        self,
+        arrays: Arrays | None = None,
+        training: Arrays | None = None,
+        shared: Arrays | None = None,
+    ) -> None:
+        super().__init__(arrays or {})
+        self.training = training or {}  # likewise, but records that scoring does not use
+        self.shared = shared or {}  # those that belong to no one label
+
+    @classmethod
+    def joined(cls, parts: Sequence[Arrays], join: Callable[..., np.ndarray]) -> Parameters:
+        """One from many, by `np.array` if each is one label's, else by `np.concatenate`."""
+        records = [getattr(part, "training", {}) for part in parts]
+        return cls(*({n: join([one[n] for one in of]) for n in of[0]} for of in (parts, records)))
+
+    def row(self, index: int) -> Parameters:
+        """One label's."""
+        return Parameters(*({n: a[index] for n, a in of.items()} for of in (self, self.training)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Model(Settings, ABC):
     sizes: ClassVar[tuple[int, ...]]  # what a sweep tries unless it is told
     needs: ClassVar[str] = ""  # the only feature set that it takes, if there is one
+    enrols: ClassVar[bool] = False  # whether a sweep has `train`'s defaults, and not the papers'
 
     size: int = setting(32, 1, 4096)
+    max_speech: float = setting(0.0, 0.0, 86400.0)  # seconds of a label; 0 takes everything
 
-    @abstractmethod
     def fit(self, speeches: Sequence[Speech], features: Features) -> Parameters:
-        """Fit all labels, each from its speech."""
+        """Fit all labels, each from its vectors."""
+        raise TimitidError(f"{self.name} is fitted to audio, not to vectors: use train or sweep.")
+
+    def enrol(
+        self, features: Features, voices: Voices, cohort: Voices
+    ) -> tuple[Features, Parameters]:
+        """Fit all labels from audio. A model whose front end learns fits that too."""
+
+        def speech(own: Sequence[np.ndarray]) -> list[np.ndarray]:
+            return [v for samples in own if len(v := features.extract(samples).vectors)]
+
+        found = dict(zip(voices, spread(speech, voices.values()), strict=True))
+        if empty := [label for label, own in found.items() if not own]:
+            raise TimitidError(f"Too little speech to give a vector: {some(empty)}.")
+        speeches = list(map(Speech.join, found.values()))
+        return features, with_amounts(self.fit(speeches, features), speeches)
 
     @abstractmethod
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
         """Prepare for scoring. The result is called from several threads."""
-
-    def count_parameters(self, parameters: Parameters) -> int:
-        """The numbers in one label's model."""
-        own = (name for name in parameters if not name.startswith(("shared/", "training/")))
-        return sum(parameters[name][0].size for name in own)
 
     def vectors_needed(self) -> int:
         """With fewer for a label, some components would have nothing to stand for."""
@@ -48,8 +85,8 @@ class LabelModel(Model):
     """A model that fits each label alone, so that labels can be spread over threads or machines."""
 
     @abstractmethod
-    def fit_label(self, speech: Speech) -> Parameters:
-        """One label's arrays. Those named "training/..." are records, not parameters."""
+    def fit_label(self, speech: Speech) -> Arrays:
+        """One label's arrays: a dictionary, or `Parameters` to add records of the training."""
 
     @property
     def family(self) -> Hashable:
@@ -57,15 +94,22 @@ class LabelModel(Model):
         return self.name
 
     def fit(self, speeches: Sequence[Speech], features: Features) -> Parameters:
-        return stack(spread(self.fit_label, speeches))
+        return Parameters.joined(spread(self.fit_label, speeches), np.array)
 
 
-def stack(labels: Sequence[Parameters]) -> Parameters:
-    return {name: np.array([label[name] for label in labels]) for name in labels[0]}
+def amounts(utterances: Iterable[Sized], vectors: Iterable[int], dimension: int) -> Arrays:
+    """The record of how much each label was trained on."""
+    counts = np.array(list(map(len, utterances)))
+    widths = np.full(len(counts), dimension)
+    return {"utterances": counts, "vectors": np.array(list(vectors)), "dimension": widths}
+
+
+def with_amounts(parameters: Parameters, labels: Sequence[Speech | list[np.ndarray]]) -> Parameters:
+    vectors = (sum(map(len, own)) for own in labels)
+    parameters.training |= amounts(labels, vectors, next(iter(labels[0])).shape[1])
+    return parameters
 
 
 def padded_history(objectives: np.ndarray, length: int) -> np.ndarray:
     """A training curve, followed by NaN so that every label's has the same length."""
-    history = np.full(length, np.nan)
-    history[: len(objectives)] = objectives
-    return history
+    return np.r_[objectives, np.full(length - len(objectives), np.nan)]

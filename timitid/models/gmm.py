@@ -7,10 +7,10 @@ import numpy as np
 from timitid.features.base import Features
 from timitid.kernels.clustering import count_blocks, fit_posteriors
 from timitid.kernels.frame_scores import LIKELIHOOD, score_frames
-from timitid.kernels.gaussians import density_terms, moments
+from timitid.kernels.gaussians import density_terms, moments, variance_floor
 from timitid.kernels.jit import drive
 from timitid.models.base import LabelModel, Parameters, Scorer, padded_history
-from timitid.models.mixtures import as_mixtures, centre_of, named, variance_floor
+from timitid.models.mixtures import as_mixtures, centre_of, named
 from timitid.models.speech import Speech
 from timitid.models.vq import codebook
 from timitid.settings import setting
@@ -43,7 +43,7 @@ class Gmm(Gaussians):
             tiles, rows, mixture, floor, self.tolerance, self.iterations, self.overshoot
         )
         curve = padded_history(history / count, self.iterations)
-        return named(mixture, centre) | {"training/likelihood": curve}
+        return Parameters(named(mixture, centre), training={"likelihood": curve})
 
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
         centre = centre_of(parameters["means"])

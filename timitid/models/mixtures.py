@@ -6,13 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from timitid.kernels import clustering
-from timitid.kernels.gaussians import moments
+from timitid.kernels.gaussians import RESOLUTION
 from timitid.kernels.jit import drive
-from timitid.kernels.tiles import by_vector, pack_span
-from timitid.models.base import Parameters
+from timitid.kernels.tiles import by_vector
 from timitid.models.speech import Speech
-
-_RESOLUTION = 1e-6  # the least variance, for its mean's square, that float32 terms can stand for
+from timitid.store.container import Arrays
 
 
 class Clusters(NamedTuple):
@@ -37,17 +35,6 @@ class Clusters(NamedTuple):
         return self._replace(mixture=mixture, history=history)
 
 
-def variance_floor(centre: np.ndarray, variance: np.ndarray, share: float) -> np.ndarray:
-    """`share` of the variance, or what float32 can resolve where the vectors hardly vary."""
-    return np.maximum(share * variance, _RESOLUTION * (variance + centre * centre).mean() + 1e-10)
-
-
-def frame_clusters(speech: Speech, share: float) -> Clusters:
-    centre, variance = moments(speech.vectors)
-    tiles = pack_span(speech.vectors, 0, len(speech.vectors), centre)
-    return Clusters.start(tiles, centre, variance_floor(centre, variance, share))
-
-
 def lbg(
     speech: Speech,
     key: Hashable,
@@ -67,7 +54,7 @@ def lbg(
     return speech.stage((key, size, rule, tolerance), compute)
 
 
-def named(mixture: np.ndarray, centre: np.ndarray, *shape: int) -> Parameters:
+def named(mixture: np.ndarray, centre: np.ndarray, *shape: int) -> Arrays:
     """A mixture's arrays. `shape` is what comes between the components and the dimensions."""
     width, full = mixture.shape[-1] // 2, (*mixture.shape[:-1], *shape, len(centre))
     return {
@@ -81,9 +68,9 @@ def centre_of(means: np.ndarray) -> np.ndarray:
     return means.reshape(-1, means.shape[-1]).mean(axis=0, dtype=np.float64).astype(np.float32)
 
 
-def as_mixtures(parameters: Parameters, centre: np.ndarray, prefix: str = "") -> np.ndarray:
+def as_mixtures(parameters: Arrays, centre: np.ndarray) -> np.ndarray:
     """The inverse of `named`, about another centre."""
-    weights, means, variances = (parameters[prefix + n] for n in ("weights", "means", "variances"))
+    weights, means, variances = (parameters[n] for n in ("weights", "means", "variances"))
     means = means - centre
-    parts = means, np.maximum(variances, _RESOLUTION * means**2), weights
+    parts = means, np.maximum(variances, RESOLUTION * means**2), weights
     return np.concatenate([part.reshape(*weights.shape, -1) for part in parts], -1, dtype=float)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +10,13 @@ from timitid.errors import TimitidError
 from timitid.features.base import Features
 from timitid.kernels import segmentation
 from timitid.kernels.clustering import BY_DENSITY, assign
-from timitid.kernels.gaussians import density_terms, identity_terms, moments
+from timitid.kernels.gaussians import density_terms, identity_terms, moments, variance_floor
 from timitid.kernels.jit import drive
 from timitid.kernels.segmentation import BLOCK_FRAMES, Search, score_segments, segment
 from timitid.kernels.trajectories import fit_trajectories, resample
 from timitid.models.base import Parameters, Scorer
 from timitid.models.gmm import Gaussians
-from timitid.models.mixtures import Clusters, as_mixtures, centre_of, lbg, named, variance_floor
+from timitid.models.mixtures import Clusters, as_mixtures, centre_of, lbg, named
 from timitid.models.speech import Speech
 from timitid.settings import setting
 
@@ -37,7 +37,6 @@ class Trajectories(NamedTuple):
 class Seg(Gaussians):
     name = "seg"
     sizes = (4, 8)
-    trajectory_prefix: ClassVar[str] = ""  # of the trajectories' arrays among the parameters
 
     size: int = setting(8, 1, 1024)
     points: int = setting(5, 1, 32)  # Q
@@ -65,7 +64,7 @@ class Seg(Gaussians):
 
     def fit_label(self, speech: Speech) -> Parameters:
         mixture, centre, history = self.trajectories(speech)
-        return named(mixture, centre, self.points) | {"training/rounds": history}
+        return Parameters(named(mixture, centre, self.points), training={"rounds": history})
 
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
         centre, search = centre_of(parameters["means"]), self._search(segmentation.BY_MIXTURE)
@@ -88,8 +87,8 @@ class Seg(Gaussians):
 
     def regions(self, speech: Speech, own: Parameters) -> Segments:
         """Eq. 14, by the parameters of one label."""
-        centre = centre_of(own[self.trajectory_prefix + "means"])
-        return self._label(speech, as_mixtures(own, centre, self.trajectory_prefix), centre)
+        centre = centre_of(own["means"])
+        return self._label(speech, as_mixtures(own, centre), centre)
 
     def _label(self, speech: Speech, mixture: np.ndarray, centre: np.ndarray) -> Segments:
         """Eq. 14: segments, each with the trajectory that fits it best."""

@@ -9,11 +9,11 @@ import numpy as np
 from timitid.features.base import Features
 from timitid.kernels.baum_welch import fit_regions
 from timitid.kernels.elementary import IMPOSSIBLE
-from timitid.kernels.gaussians import density_terms, moments
+from timitid.kernels.gaussians import density_terms, moments, variance_floor
 from timitid.kernels.segmentation import count_blocks
 from timitid.kernels.viterbi import score_paths
 from timitid.models.base import Parameters, Scorer
-from timitid.models.mixtures import as_mixtures, centre_of, named, variance_floor
+from timitid.models.mixtures import as_mixtures, centre_of, named
 from timitid.models.seg import Seg, Segments, Trajectories
 from timitid.models.speech import Speech
 from timitid.parallel import spread
@@ -32,7 +32,6 @@ class Regions(NamedTuple):
 class Shmm1(Seg):
     name = "shmm1"
     gaussians: ClassVar[int] = 1
-    trajectory_prefix = "training/seg_"
 
     states: int = setting(3, 2, 8)
     prior_frames: float = setting(4.0, 0.01, 1000.0)  # of the label, in every state
@@ -41,14 +40,20 @@ class Shmm1(Seg):
     def fit_label(self, speech: Speech) -> Parameters:
         trajectories, segments, mixtures, transitions, history = self._regions(speech)
         source = named(trajectories.mixture, trajectories.centre, self.points)
-        return named(mixtures, trajectories.centre) | {
+        arrays = named(mixtures, trajectories.centre) | {
             "transitions": transitions.astype(np.float32),
             "bigram": self._bigram(speech, segments).astype(np.float32),
-            "training/rounds": trajectories.history,
-            "training/likelihood": history,
-            "training/segments": np.bincount(segments.regions, minlength=self.size),
-            **{self.trajectory_prefix + name: array for name, array in source.items()},
         }
+        training = {f"seg_{name}": array for name, array in source.items()} | {
+            "rounds": trajectories.history,
+            "likelihood": history,
+            "segments": np.bincount(segments.regions, minlength=self.size),
+        }
+        return Parameters(arrays, training)
+
+    def regions(self, speech: Speech, own: Parameters) -> Segments:
+        seg = {name: own.training[f"seg_{name}"] for name in ("weights", "means", "variances")}
+        return super().regions(speech, Parameters(seg))
 
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
         centre, shape = centre_of(parameters["means"]), (0,) * self.states

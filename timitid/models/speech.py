@@ -67,4 +67,4 @@ class Speech:
         return self._stages[key][0]
 
 
-Utterances = Speech | np.ndarray | Sequence[np.ndarray]
+type Utterances = Speech | np.ndarray | Sequence[np.ndarray]

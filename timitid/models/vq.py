@@ -1,16 +1,16 @@
 """Vector quantisation: an LBG codebook for each label (Nguyen, Akagi and Ho, §2)."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from timitid.features.base import Features
 from timitid.kernels.clustering import BY_DISTANCE, LLOYD_ITERATIONS
 from timitid.kernels.frame_scores import EUCLIDEAN, SQUARED, score_frames
-from timitid.kernels.gaussians import distance_terms
+from timitid.kernels.gaussians import distance_terms, moments, variance_floor
+from timitid.kernels.tiles import pack_span
 from timitid.models.base import LabelModel, Parameters, Scorer, padded_history
-from timitid.models.mixtures import Clusters, centre_of, frame_clusters, lbg
+from timitid.models.mixtures import Clusters, centre_of, lbg
 from timitid.models.speech import Speech
 from timitid.settings import setting
 
@@ -27,10 +27,9 @@ class Vq(LabelModel):
     def fit_label(self, speech: Speech) -> Parameters:
         found = codebook(speech, self.size, self.lbg_tolerance)
         distortions = -2 * found.history / len(speech.vectors)
-        return {
-            "codewords": (found.mixture[:, : len(found.centre)] + found.centre).astype(np.float32),
-            "training/distortion": padded_history(distortions, LLOYD_ITERATIONS),
-        }
+        codewords = (found.mixture[:, : len(found.centre)] + found.centre).astype(np.float32)
+        curve = padded_history(distortions, LLOYD_ITERATIONS)
+        return Parameters({"codewords": codewords}, training={"distortion": curve})
 
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
         centre = centre_of(parameters["codewords"])
@@ -41,5 +40,9 @@ class Vq(LabelModel):
 
 
 def codebook(speech: Speech, size: int, tolerance: float) -> Clusters:
-    start = partial(frame_clusters, speech, 0.0)
+    def start() -> Clusters:
+        centre, variance = moments(speech.vectors)
+        tiles = pack_span(speech.vectors, 0, len(speech.vectors), centre)
+        return Clusters.start(tiles, centre, variance_floor(centre, variance, 0.0))
+
     return lbg(speech, "frames", start, size, BY_DISTANCE, tolerance)

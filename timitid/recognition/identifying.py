@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from timitid.audio.decode import Audio, resample
+from timitid.audio.decode import resample
 from timitid.audio.degrade import TELEPHONE_RATE
 from timitid.audio.examine import measure_band
+from timitid.audio.recordings import Clip, Recordings, clips_of
+from timitid.audio.vad import speech_in
 from timitid.errors import AudioError
-from timitid.models.trained import Trained
-from timitid.models.voiceprint import Voiceprint
 from timitid.parallel import spread, threads
+from timitid.paths import AnyPath, expanded, stamp
+from timitid.pipeline.trained import Trained
 from timitid.progress import bar
-from timitid.recognition.enrolment import read_pieces
-from timitid.recognition.fitting import Recipe, verifier_of
-from timitid.recognition.sources import Recordings, Source, sources, speech_in
+from timitid.recognition.recogniser import recogniser
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_logger = logging.getLogger("timitid")
+_log = logging.getLogger("timitid")
 
 _MATCHES = 3
 
@@ -40,15 +40,27 @@ class Verdict(NamedTuple):
 
 
 def identify(
-    model: str | Path | Trained,
+    model: AnyPath | Trained,
     *recordings: Recordings,
     closed_set: bool = False,
     jobs: int | None = None,
-) -> pd.DataFrame:
-    """A row for each recording: path, status, label, nearest, score, matches and problem.
+) -> "pd.DataFrame":  # noqa: UP037 - `inspect.signature` would evaluate it
+    """Name the speaker of each recording.
 
-    A recording is a file, a folder of them, or the pair (samples, rate). With `closed_set`, the
-    nearest label is always named.
+    Parameters
+    ----------
+    *recordings : paths of files or folders, or (samples, rate)
+    closed_set : bool
+        Always name the nearest label.
+
+    Returns
+    -------
+    DataFrame
+        A row for each recording: path, status, label, nearest, score, matches and problem.
+
+    Examples
+    --------
+    >>> found = timitid.identify("team.h5", "voices/voice0001/12.wav")
     """
     import pandas as pd
 
@@ -56,88 +68,83 @@ def identify(
 
 
 def verdicts(
-    model: str | Path | Trained, recordings: Recordings, *, closed_set: bool, jobs: int | None
+    model: AnyPath | Trained, recordings: Recordings, *, closed_set: bool, jobs: int | None
 ) -> list[Verdict]:
-    judge = _Judge(model) if isinstance(model, Trained) else _judge_of(Path(model))
-    listed = sources(recordings)
-    if not closed_set and "threshold" not in judge.trained.about:
-        _logger.warning(
+    source = model if isinstance(model, Trained) else expanded(model).absolute()
+    judge, clips = _judge(source, isinstance(source, Path) and stamp(source)), clips_of(recordings)
+    if not (closed_set or judge.trained.calibration):
+        _log.warning(
             "This model has no threshold: it only chooses among its %d labels, so it names "
             "strangers too.",
             len(judge.trained.labels),
         )
 
-    def verdict(source: Source) -> Verdict:
+    def verdict(clip: Clip) -> Verdict:
         try:
-            return judge.verdict(source, closed_set=closed_set)
+            return judge.verdict(clip, closed_set=closed_set)
         except AudioError as error:
-            return Verdict(source.name, "unusable", "", "", math.nan, {}, str(error))
+            return Verdict(clip.name, "unusable", "", "", math.nan, {}, str(error))
         finally:
             step()
 
-    with threads(jobs), bar("Identifying", len(listed)) as step:
-        return spread(verdict, listed)
+    with threads(jobs), bar("Identifying", len(clips)) as step:
+        return spread(verdict, clips)
 
 
 class _Judge:
-    def __init__(self, trained: Trained, path: Path | None = None) -> None:
-        self.trained, self._verifier, self._path = trained, verifier_of(trained), path
-        self._narrow: _Judge | None = None
-        self._lock = threading.Lock()
+    def __init__(self, source: Path | Trained) -> None:
+        self._source, self._lock = source, threading.Lock()
+        self.trained = self._open(enrolment=False)
+        self._telephone: Trained | None = None
 
-    def verdict(self, source: Source, *, closed_set: bool) -> Verdict:
-        audio = source.read()
-        judge = self._for_band(measure_band(audio))
-        labels, scores, passed = judge.trained.labels, *judge._scores(audio)
-        best = np.argsort(-scores, kind="stable")[:_MATCHES]
-        matches = {labels[index]: round(float(scores[index]), 3) for index in best}
-        nearest, named = labels[best[0]], closed_set or passed[best[0]]
+    def verdict(self, clip: Clip, *, closed_set: bool) -> Verdict:
+        audio = clip.read()
+        trained = self._for_band(measure_band(audio))
+        scores = _scores(trained, samples := resample(audio, trained.features.rate))
+        best = [i for i in np.argsort(-scores, kind="stable")[:_MATCHES] if scores[i] > -np.inf]
+        matches = {trained.labels[index]: round(float(scores[index]), 3) for index in best}
+        nearest, named = trained.labels[best[0]], True
+        if (calibration := trained.calibration) and not closed_set:
+            tnormed = _scores(calibration.verifier, samples) if calibration.verifier else scores
+            named = tnormed[best[0]] >= calibration.threshold
         status, label = ("named", nearest) if named else ("unknown", "")
-        return Verdict(source.name, status, label, nearest, matches[nearest], matches, "")
+        return Verdict(clip.name, status, label, nearest, matches[nearest], matches, "")
 
-    def _scores(self, audio: Audio) -> tuple[np.ndarray, np.ndarray]:
-        """Each label's score, and whether the voice is near enough to be named as it."""
-        trained, rate = self.trained, self.trained.features.rate
-        rows = speech_in(audio, rate)
-        # A sweep trains on whole recordings, and `train` on their speech.
-        samples = rows.ravel() if "kept_rate" in trained.about else resample(audio, rate)
-        if not len(vectors := trained.features.extract(samples).vectors):
-            raise AudioError("too short for this model's features")
-        scores = trained.score(vectors)[0]
-        likeness = self._verifier.score(rows)[0] if self._verifier else scores
-        return scores, likeness >= trained.about.get("threshold", -math.inf)
+    def _open(self, *, enrolment: bool) -> Trained:
+        given = self._source
+        return given if isinstance(given, Trained) else Trained.load(given, enrolment=enrolment)
 
-    def _for_band(self, band: float) -> _Judge:
+    def _for_band(self, band: float) -> Trained:
         trained = self.trained
         if 2 * band >= trained.features.rate:
-            return self
-        refittable = isinstance(trained.model, Voiceprint) and "kept_rate" in trained.about
-        if not (refittable and self._path and 2 * band >= TELEPHONE_RATE):
-            raise AudioError(
-                f"it holds nothing above {band:g} Hz, and the model hears up to "
-                f"{trained.features.rate / 2:g} Hz: train one with --set rate={2 * band:.0f}"
-            )
-        with self._lock:
-            if self._narrow is None:
-                _logger.warning(
-                    "Narrow recordings are judged on the telephone band, to which the model is "
-                    "now fitted. To save that time, train one with --set rate=%d.",
-                    TELEPHONE_RATE,
-                )
-                pieces = read_pieces(self._path)
-                self._narrow = _Judge(Recipe.of(trained).fit(pieces, TELEPHONE_RATE)[0])
-            return self._narrow
+            return trained
+        if trained.features.learns and not trained.provenance and 2 * band >= TELEPHONE_RATE:
+            with self._lock:
+                if not self._telephone and (kept := self._open(enrolment=True).enrolment):
+                    _log.warning(
+                        "Narrow recordings are judged on the telephone band, to which the model "
+                        "is now fitted. To save that time, train one with --set rate=%d.",
+                        TELEPHONE_RATE,
+                    )
+                    self._telephone = recogniser(trained.recipe, kept, TELEPHONE_RATE)[0]
+            if self._telephone:
+                return self._telephone
+        raise AudioError(
+            f"it holds nothing above {band:g} Hz, and the model hears up to "
+            f"{trained.features.rate / 2:g} Hz: train one with --set rate={2 * band:.0f}"
+        )
 
 
-def _judge_of(path: Path) -> _Judge:
-    """A script that asks clip after clip reads the file once, and again when it has changed."""
-    try:
-        status = path.stat()
-    except OSError:
-        return _Judge(Trained.load(path))  # which says what is wrong
-    return _loaded(path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size)
+def _scores(trained: Trained, samples: np.ndarray) -> np.ndarray:
+    features = trained.features
+    if not (len(vectors := features.extract(samples).vectors) and features.vad):
+        speech_in(samples, features.rate)  # which says why, if there is none
+    if not len(vectors):
+        raise AudioError("too short for this model's features")
+    return trained.score(vectors)[0]
 
 
 @lru_cache(maxsize=2)
-def _loaded(path: Path, *_stamp: int) -> _Judge:
-    return _Judge(Trained.load(path), path)
+def _judge(source: Path | Trained, _stamp: object) -> _Judge:
+    """A script that asks clip after clip reads the file once, and again when it has changed."""
+    return _Judge(source)

@@ -1,1 +1,1 @@
-"""Metrics, tables and figures, all computed from stored scores."""
+"""Tables and pictures of results."""

@@ -5,17 +5,17 @@ from statistics import NormalDist
 
 import numpy as np
 
+from timitid.evaluation.metrics import Tradeoff
 from timitid.reporting import grids
 from timitid.reporting.blocks import COLOURS, Axis, Chart, Series
-from timitid.reporting.cells import Cell
 from timitid.reporting.grids import Comparison, Grid
-from timitid.reporting.metrics import Tradeoff
+from timitid.reporting.results import Result
 
 DET_PERCENTS = (0.1, 0.5, 2, 5, 10, 20, 40, 60)
 DET_POINTS = 120
 MOST_TICKS = 13
 
-Curves = dict[str, list[Cell]]
+type Curves = dict[str, list[Result]]
 
 
 def charts(grid: Grid, comparison: Comparison) -> list[Chart]:
@@ -42,7 +42,7 @@ def _is_number(value: object) -> bool:
     return type(value) in (int, float)
 
 
-def _curves(cells: Sequence[Cell], axes: Sequence[str], along: str) -> tuple[Curves, str]:
+def _curves(cells: Sequence[Result], axes: Sequence[str], along: str) -> tuple[Curves, str]:
     """The cells that differ only `along` one setting, and a note if they are too many to draw."""
     names = [name for name in grids.varying(cells, axes) if name != along]
     curves = {
@@ -58,19 +58,19 @@ def _curves(cells: Sequence[Cell], axes: Sequence[str], along: str) -> tuple[Cur
     return {name: curves[name] for name in curves if name in kept}, note
 
 
-def _milliseconds(cell: Cell) -> float:
+def _milliseconds(cell: Result) -> float:
     return max(1000 * cell["score_seconds"] / cell["trials"], 0.001)
 
 
-def _parameters(cell: Cell) -> float:
+def _parameters(cell: Result) -> float:
     return max(cell["parameters"], 1)
 
 
-def _best(cells: Sequence[Cell]) -> Cell:
+def _best(cells: Sequence[Result]) -> Result:
     return max(cells, key=lambda cell: cell["correct"])
 
 
-def _values(cells: Sequence[Cell], *figures: str) -> np.ndarray:
+def _values(cells: Sequence[Result], *figures: str) -> np.ndarray:
     return np.array([[cell[figure] for figure in figures] for cell in cells])
 
 
@@ -99,7 +99,7 @@ def _against_setting(setting: str, curves: Curves, note: str) -> Chart:
 
 
 def _against_cost(
-    curves: Curves, what: str, label: str, cost: Callable[[Cell], float], note: str
+    curves: Curves, what: str, label: str, cost: Callable[[Result], float], note: str
 ) -> Chart:
     series = [
         Series(name, np.log10([cost(cell) for cell in cells]), _values(cells, "accuracy")[:, 0])

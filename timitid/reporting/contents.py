@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from timitid.corpora.text import counted
-from timitid.reporting import grids, metrics, tables
+from timitid.evaluation import metrics
+from timitid.reporting import grids, tables
 from timitid.reporting.blocks import SYNTHETIC, Block, Code, Section, Strong, Table
 from timitid.reporting.charts import charts
 from timitid.reporting.grids import Grid
 from timitid.reporting.mistakes import mistakes
 from timitid.store.run import Run
+from timitid.text import counted
 
 PROBLEMS_IN_SUMMARY = 5
 METHODS = (
@@ -27,7 +28,7 @@ METHODS = (
     f"a target prior of {metrics.TARGET_PRIOR} and unit costs; rejecting everything costs 1.",
 )
 
-Runs = Mapping[str, Run]
+type Runs = Mapping[str, Run]
 
 
 def title(runs: Runs) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from timitid.reporting.blocks import Block, Chart, Confusions, Table, flatten
-from timitid.reporting.formats import figures, latex
+from timitid.reporting.drawing import draw
+from timitid.reporting.formats import figures, latex, svg
 
 
 def exports(title: str, blocks: Sequence[Block], warning: str) -> dict[str, bytes]:
@@ -24,6 +25,6 @@ def exports(title: str, blocks: Sequence[Block], warning: str) -> dict[str, byte
         if isinstance(block, Table):
             files[f"tables/{name}.tex"] = latex.render(block, subject).encode()
             continue
-        figure = figures.draw(block, subject)
-        files |= {f"figures/{name}.{kind}": figures.image(figure, kind) for kind in ("pdf", "svg")}
+        files[f"figures/{name}.svg"] = svg.render(drawing := draw(block, subject)).encode()
+        files[f"figures/{name}.pdf"] = figures.pdf(drawing)
     return files

@@ -1,14 +1,15 @@
 """Arrange cells: which share a table, which are compared, and which settings tell them apart."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from math import comb
 from typing import Any
 
 import numpy as np
 
-from timitid.reporting import uncertainty
-from timitid.reporting.cells import Cell
+from timitid.evaluation import uncertainty
+from timitid.reporting.results import Result
+from timitid.sequences import grouped
 
 # In the order of the papers' columns.
 NAMES = {
@@ -22,7 +23,7 @@ NAMES = {
     "event-targets": "Event targets",
     "event-lsf": "Event LSFs",
     "lsf": "LSF",
-    "waveform": "Waveform",
+    "supervector": "Supervectors",
 }
 
 
@@ -31,26 +32,33 @@ class Comparison:
     """Cells of one grid that were tested on the same trials under the same condition."""
 
     name: str  # what sets it apart from the grid's other comparisons, if any
-    cells: list[Cell]
-    best: Cell
+    cells: list[Result]
+    best: Result
 
 
 @dataclass(frozen=True)
 class Grid:
     title: str
-    cells: list[Cell]
+    cells: list[Result]
     axes: list[str]  # the settings that tell its cells apart
     apart: list[str]  # those that tell its comparisons apart
     comparisons: list[Comparison]
 
 
-def arrange(cells: Sequence[Cell]) -> list[Grid]:
+def arrange(cells: Sequence[Result]) -> list[Grid]:
     """Gather the cells of grids with one title, across runs, and test each against its best."""
-    return [_grid(title, members) for title, members in group(cells, _title).items()]
+    members: dict[str, list[Result]] = {}
+    for cell in cells:
+        titles = [title for title, names in cell.run.grids.items() if cell.name in names]
+        for index, title in enumerate(titles or ["Accuracy"]):
+            # Its standing differs from grid to grid. results.csv has that in the first.
+            own = replace(cell, figures=cell.figures.copy()) if index else cell
+            members.setdefault(title, []).append(own)
+    return [_grid(title, own) for title, own in members.items()]
 
 
-def _grid(title: str, cells: list[Cell]) -> Grid:
-    alike = group(cells, lambda cell: (cell.trial_set, cell.settings["condition"])).values()
+def _grid(title: str, cells: list[Result]) -> Grid:
+    alike = grouped(cells, lambda cell: (cell.trial_set, cell.settings["condition"])).values()
     rivals = [sorted(members, key=_paper_order) for members in alike]
     same_trials = len({cell.trial_set for cell in cells}) == 1
     apart = varying(cells, ["condition"] if same_trials else ["run", "condition"])
@@ -63,17 +71,11 @@ def _grid(title: str, cells: list[Cell]) -> Grid:
     )
 
 
-def _paper_order(cell: Cell) -> list[int]:
+def _paper_order(cell: Result) -> list[int]:
     return [[*NAMES, name].index(name) for name in map(cell.settings.get, ("features", "model"))]
 
 
-def _title(cell: Cell) -> str:
-    return next(
-        (title for title, names in cell.run.grids.items() if cell.name in names), "Accuracy"
-    )
-
-
-def _compare(cells: list[Cell]) -> Cell:
+def _compare(cells: list[Result]) -> Result:
     """Add each cell's standing to its figures, and return the best: the smallest, of equals."""
     best = max(cells, key=lambda cell: (cell["correct"], -cell["parameters"]))
     others = [cell for cell in cells if cell is not best]
@@ -90,30 +92,21 @@ def _compare(cells: list[Cell]) -> Cell:
     return best
 
 
-def group[Key: Hashable](
-    cells: Iterable[Cell], key: Callable[[Cell], Key]
-) -> dict[Key, list[Cell]]:
-    groups: dict[Key, list[Cell]] = {}
-    for cell in cells:
-        groups.setdefault(key(cell), []).append(cell)
-    return groups
-
-
-def group_by(cells: Iterable[Cell], names: Sequence[str]) -> dict[tuple[str, ...], list[Cell]]:
+def group_by(cells: Iterable[Result], names: Sequence[str]) -> dict[tuple[str, ...], list[Result]]:
     """Group cells by these settings' values, as text."""
-    return group(cells, lambda cell: tuple(shown(cell, name) for name in names))
+    return grouped(cells, lambda cell: tuple(shown(cell, name) for name in names))
 
 
-def setting_names(cells: Iterable[Cell]) -> list[str]:
+def setting_names(cells: Iterable[Result]) -> list[str]:
     return list(dict.fromkeys(name for cell in cells for name in cell.settings))
 
 
-def varying(cells: Sequence[Cell], names: Iterable[str]) -> list[str]:
+def varying(cells: Sequence[Result], names: Iterable[str]) -> list[str]:
     """Those settings that take several values among the cells that have them."""
     return [name for name in names if len({shown(cell, name) for cell in cells} - {""}) > 1]
 
 
-def axes(cells: Sequence[Cell], always: Sequence[str], candidates: Sequence[str]) -> list[str]:
+def axes(cells: Sequence[Result], always: Sequence[str], candidates: Sequence[str]) -> list[str]:
     """The settings of `always` that vary, then each candidate that tells more cells apart.
 
     This leaves out settings that only follow others, as the number of bands follows the rate.
@@ -125,7 +118,7 @@ def axes(cells: Sequence[Cell], always: Sequence[str], candidates: Sequence[str]
     return found
 
 
-def shown(cell: Cell, name: str) -> str:
+def shown(cell: Result, name: str) -> str:
     """A setting's value as tables give it; empty if the cell has no such setting."""
     value: Any = cell.settings.get(name, "")
     if name in ("model", "features"):
@@ -133,7 +126,7 @@ def shown(cell: Cell, name: str) -> str:
     return str(value).lower().removesuffix(".0") if isinstance(value, bool | float) else str(value)
 
 
-def describe(cell: Cell, names: Iterable[str]) -> str:
+def describe(cell: Result, names: Iterable[str]) -> str:
     """Such as "VQ, MFCC, size 16"."""
     bare = ("run", "condition", "model", "features")
     values = ((name.replace("_", " "), shown(cell, name)) for name in names)

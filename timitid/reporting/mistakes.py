@@ -6,7 +6,7 @@ from math import isnan
 import numpy as np
 
 from timitid.reporting.blocks import Block, Confusions, Table
-from timitid.reporting.cells import Cell
+from timitid.reporting.results import Result
 
 LEGIBLE_LABELS = 25
 MOST_CONFUSIONS = 40
@@ -14,7 +14,7 @@ FILES_FOR_A_CONFUSION = 4
 NO_CHOICE = "(not scored)"
 
 
-def mistakes(cell: Cell) -> list[Block]:
+def mistakes(cell: Result) -> list[Block]:
     truth, chosen, correct = (cell.trials[key] for key in ("truth", "chosen", "correct"))
     if correct.all():
         return ["Every trial was right."]
@@ -36,7 +36,7 @@ def _matrix(pairs: Counter[tuple[str, str]]) -> list[Confusions]:
     return [Confusions("Confusion matrix", truths, choices, counts, note)]
 
 
-def _commonest(cell: Cell, pairs: list[tuple[str, str]]) -> Table:
+def _commonest(cell: Result, pairs: list[tuple[str, str]]) -> Table:
     missed: dict[tuple[str, str], list[int]] = {}
     for trial in np.flatnonzero(~cell.trials["correct"]).tolist():
         missed.setdefault(pairs[trial], []).append(trial)
@@ -49,7 +49,7 @@ def _commonest(cell: Cell, pairs: list[tuple[str, str]]) -> Table:
     return Table("Commonest confusions", ["True", "Chosen", "Recordings", "Times"], rows, 3, note)
 
 
-def _recording(cell: Cell, trial: int) -> str:
+def _recording(cell: Result, trial: int) -> str:
     path, start, end = (cell.trials[key][trial] for key in ("path", "start", "end"))
     if isnan(start) and isnan(end):
         return path

@@ -1,20 +1,19 @@
 """The results of one or more runs: as pandas tables, on the terminal, and as files."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from timitid.corpora.cells import csv_text
 from timitid.errors import TimitidError
+from timitid.paths import AnyPath, expanded, tails
 from timitid.reporting import contents, grids
 from timitid.reporting.blocks import Block
-from timitid.reporting.cells import Cell, summarise
 from timitid.reporting.formats import markdown, page
+from timitid.reporting.results import Result, summarise
 from timitid.reporting.view import View
+from timitid.spreadsheet import csv_text
 from timitid.store.ownership import write_own
 from timitid.store.run import Run
 
@@ -29,7 +28,7 @@ class Report(View):
     """Prints as the papers' tables, and shows as the whole report in a notebook."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
-        self.runs = dict(zip(_names([run.folder for run in runs]), runs, strict=True))
+        self.runs = dict(zip(tails([run.folder.resolve() for run in runs]), runs, strict=True))
         self._cells = [
             summarise(scores, run, name if len(runs) > 1 else "")
             for name, run in self.runs.items()
@@ -85,14 +84,14 @@ class Report(View):
         }
         return {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
 
-    def export(self, folder: str | os.PathLike[str]) -> None:
+    def export(self, folder: AnyPath) -> None:
         """Write `files()`, labels.csv, each table as LaTeX, and each figure as PDF and SVG."""
         from timitid.reporting.exports import exports  # matplotlib is slow to import
 
         files = self.files()
         files["labels.csv"] = csv_text(self.labels).encode(errors="backslashreplace")
         files |= exports(self.title, self._document(), contents.warning(self.runs))
-        write_own(Path(folder), files)
+        write_own(expanded(folder), files)
 
     def _summary(self) -> list[Block]:
         return contents.summary(self.runs, self._grids)
@@ -101,26 +100,17 @@ class Report(View):
         return contents.document(self.runs, self._grids)
 
 
-def report(*folders: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Report:
+def report(*folders: AnyPath, out: AnyPath | None = None) -> Report:
     """Report again on the runs in these folders, from their stored scores alone.
 
     With `out`, also write the pages, LaTeX tables and figures into that folder.
     """
-    distinct = {Path(folder).resolve(): Path(folder) for folder in folders}
+    distinct = {expanded(folder).resolve(): expanded(folder) for folder in folders}
     result = Report([Run.load(folder).finished() for folder in distinct.values()])
     if out is not None:
         result.export(out)
     return result
 
 
-def _row(cell: Cell, settings: Sequence[str]) -> dict[str, object]:
+def _row(cell: Result, settings: Sequence[str]) -> dict[str, object]:
     return {name: cell.settings.get(name) for name in settings} | {"cell": cell.name}
-
-
-def _names(folders: Sequence[Path]) -> list[str]:
-    """The shortest ends of the folders' paths that tell them apart."""
-    paths = [folder.resolve().parts for folder in folders]
-    depth = 1
-    while len({parts[-depth:] for parts in paths}) < len(set(paths)):
-        depth += 1
-    return ["/".join(parts[-depth:]) for parts in paths]

@@ -5,12 +5,13 @@ from math import isnan
 
 from timitid.reporting import grids
 from timitid.reporting.blocks import Strong, Table, span
-from timitid.reporting.cells import SESSIONS, Cell
 from timitid.reporting.grids import Comparison, Grid
+from timitid.reporting.results import SESSIONS, Result
+from timitid.sequences import grouped
 
 MARKS = {"best": "* ", "close": "= "}
 
-Columns = dict[str, Callable[[Cell], str]]
+type Columns = dict[str, Callable[[Result], str]]
 
 
 def accuracy_table(grid: Grid) -> Table:
@@ -18,7 +19,7 @@ def accuracy_table(grid: Grid) -> Table:
     quoted = [cell["paper"] for cell in grid.cells if "paper" in cell.figures]
     form = "{:.1f}" if all(round(figure, 1) == figure for figure in quoted) else "{:.2f}"
 
-    def entries(cell: Cell) -> list[str]:
+    def entries(cell: Result) -> list[str]:
         return [_marked(cell), *([_number(cell["paper"], form)] if quoted else [])]
 
     note = f"{_conditions(grid)}\n{_legend(grid)}".strip()
@@ -44,7 +45,7 @@ def session_tables(grid: Grid) -> list[Table]:
         if any(cell[f"{session}_trials"] < cell["trials"] for cell in tested):
             prefix = f"{session}_"
 
-            def entries(cell: Cell, prefix: str = prefix) -> list[str]:
+            def entries(cell: Result, prefix: str = prefix) -> list[str]:
                 accuracy = _percent(cell, f"{prefix}accuracy")
                 return [accuracy and f"{accuracy} [{_interval(cell, prefix)}]"]
 
@@ -65,10 +66,10 @@ def verdict(grid: Grid, comparison: Comparison) -> str:
     )
 
 
-def vector_table(cells: Sequence[Cell]) -> Table:
+def vector_table(cells: Sequence[Result]) -> Table:
     """The second paper's table 2, with the reduction from frames to vectors."""
     figures = ("dimension", "train_vectors", "test_vectors")
-    kinds = grids.group(
+    kinds = grouped(
         cells,
         lambda cell: (
             cell.settings["features"],
@@ -132,7 +133,7 @@ def detail_tables(grid: Grid) -> list[Table]:
 
 def _listing(
     title: str,
-    cells: Sequence[Cell],
+    cells: Sequence[Result],
     names: list[str],
     columns: Columns,
     note: str,
@@ -149,9 +150,9 @@ def _listing(
 
 def _pivot(
     title: str,
-    cells: Sequence[Cell],
+    cells: Sequence[Result],
     axes: list[str],
-    entries: Callable[[Cell], list[str]],
+    entries: Callable[[Result], list[str]],
     note: str = "",
     beside: Sequence[str] = (),
 ) -> Table:
@@ -203,21 +204,21 @@ def _legend(grid: Grid) -> str:
     return f"* best{scope}; = cannot be told from it (corrected paired test, 5%)."
 
 
-def _marked(cell: Cell) -> str:
+def _marked(cell: Result) -> str:
     text = MARKS.get(cell["standing"], "") + _percent(cell, "accuracy")
     return Strong(text) if cell["standing"] == "best" else text
 
 
-def _interval(cell: Cell, prefix: str = "") -> str:
+def _interval(cell: Result, prefix: str = "") -> str:
     return "-".join(_number(cell[prefix + end], "{:.1f}") for end in ("low", "high"))
 
 
-def _percent(cell: Cell, name: str) -> str:
+def _percent(cell: Result, name: str) -> str:
     """With enough decimals that one error shows."""
     return _number(cell[name], f"{{:.{max(1, len(str(cell['trials'] - 1)) - 2)}f}}")
 
 
-def _figure(name: str, form: str = "{:,}") -> Callable[[Cell], str]:
+def _figure(name: str, form: str = "{:,}") -> Callable[[Result], str]:
     return lambda cell: _number(cell[name], form)
 
 

@@ -3,7 +3,7 @@
 import io
 from abc import ABC, abstractmethod
 
-from rich.console import Console, ConsoleOptions, RenderResult
+from rich.console import Console
 
 from timitid.reporting.blocks import Block, Strong
 from timitid.reporting.formats import page, terminal
@@ -20,8 +20,8 @@ class View(ABC):
         """What a page shows."""
         return self._summary()
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        return terminal.render([Strong(self.title), *self._summary()], console, options)
+    def __rich__(self) -> terminal.Blocks:
+        return terminal.Blocks([Strong(self.title), *self._summary()])
 
     def __repr__(self) -> str:
         text = io.StringIO()

@@ -4,6 +4,7 @@ import io
 import json
 import zlib
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +13,20 @@ import numpy as np
 
 from timitid.errors import StoreError
 from timitid.store.atomic import write_atomically
+from timitid.store.migrations import MIGRATIONS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The group for large arrays that few readers need. It has a checksum of its own.
 ATTACHED = "attached"
 
-Header = dict[str, Any]
-Arrays = dict[str, np.ndarray]
+type Header = dict[str, Any]
+type Arrays = dict[str, np.ndarray]
+type Tree = dict[str, Any]  # arrays, and trees as HDF5's groups
 
 
-def write(
-    path: Path, kind: str, header: Header, arrays: Mapping[str, np.ndarray], *, sync: bool = True
-) -> None:
+def write(path: Path, kind: str, header: Header, arrays: Tree, *, sync: bool = True) -> None:
     """Store `arrays` (numbers, or `str` objects) and `header` as a file of this `kind`."""
-    datasets = {name: _encoded(array) for name, array in arrays.items()}
+    datasets = {name: _encoded(array) for name, array in flattened(arrays).items()}
     datasets["header"] = _encoded(np.array([json.dumps(header)], dtype=object))
     # Built in memory, because HDF5 does not recover from a full disk.
     image = io.BytesIO()
@@ -41,14 +42,14 @@ def write(
     write_atomically(path, image.getvalue(), sync=sync)
 
 
-def read(path: Path, kind: str, *, attached: bool = False) -> tuple[Header, Arrays]:
-    """Return what `write` stored, or raise `StoreError` with the reason why not."""
+def read(path: Path, kind: str, *, attached: bool = False) -> tuple[Header, Tree]:
+    """What `write` stored, in today's format, or `StoreError` with the reason why not."""
     if not path.is_file():
         raise StoreError(f"{path} is a folder." if path.is_dir() else f"{path} does not exist.")
     try:
         with h5py.File(path, "r", locking=False) as file:
             _check_tag(path, kind, file.attrs)
-            datasets = _datasets(file)
+            datasets, version = _datasets(file), int(file.attrs["version"])
             whole = file.attrs["crc32"] == _checksum(datasets)
             if attached and ATTACHED in file:
                 datasets |= (more := _datasets(file[ATTACHED]))
@@ -61,8 +62,26 @@ def read(path: Path, kind: str, *, attached: bool = False) -> tuple[Header, Arra
         raise StoreError(f"{path} is damaged, or is not a timitid {kind} file.") from error
     if not whole:
         raise StoreError(f"{path} is damaged: its contents do not match its checksum.")
-    arrays = {name: _decoded(data) for name, data in datasets.items()}
-    return json.loads(arrays.pop("header")[0]), arrays
+    header = json.loads(_decoded(datasets.pop("header"))[0])
+    arrays: Tree = {}
+    for name, data in datasets.items():
+        *groups, last = name.split("/")
+        reduce(lambda tree, group: tree.setdefault(group, {}), groups, arrays)[last] = _decoded(
+            data
+        )
+    for earlier in range(version, FORMAT_VERSION):
+        if migrate := MIGRATIONS.get((earlier, kind)):
+            migrate(header, arrays)
+    return header, arrays
+
+
+def flattened(tree: Tree, above: str = "") -> Arrays:
+    """The arrays by their paths in the file."""
+    found: Arrays = {}
+    for name, item in tree.items():
+        path = above + name
+        found |= flattened(item, f"{path}/") if isinstance(item, dict) else {path: item}
+    return found
 
 
 def _check_tag(path: Path, kind: str, attributes: Mapping[str, Any]) -> None:

@@ -9,21 +9,21 @@ import numpy as np
 from timitid.store import container
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scores:
     """Every trial against every label. A trial is one test utterance."""
 
     name: str  # the stem of the cell's files, such as "vq-mfcc-16"
     key: str  # changes with the audio, the split, the settings and the code
     settings: dict[str, Any]  # model, features, size, condition, rate, and all others in force
-    dimension: int
-    parameters: int  # numbers in one label's model
+    dimension: int = 0
+    parameters: int = 0  # numbers in one label's model
     train_vectors: int  # the four counts are summed over folds
     train_frames: int  # before events were picked or silence dropped
     test_vectors: int
     test_frames: int
-    train_seconds: float  # CPU time, including stages that are shared with other cells
-    score_seconds: float
+    train_seconds: float = 0  # CPU time, including stages that are shared with other cells
+    score_seconds: float = 0
 
     labels: np.ndarray  # (labels,) str
     # (trials, labels) float32: the mean score of a vector, higher for a better match. A trial that

@@ -19,7 +19,7 @@ UNREADABLE = "Unreadable"  # a layout's column of causes; in capitals, as no man
 
 
 @dataclass
-class Source:
+class Place:
     """The file or folder that a user named, and the label that they asked for."""
 
     path: Path

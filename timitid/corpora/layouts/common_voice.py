@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from timitid.corpora.layouts import Listing, Source, manifest
-from timitid.corpora.text import read_text
+from timitid.corpora.layouts import Listing, Place, manifest
+from timitid.paths import read_text
 
 PARTS = ("train.tsv", "dev.tsv", "test.tsv")  # read where there is no validated.tsv
 COLUMNS = ("client_id", "path", "gender", "age", "accent", "accents", "variant")
 SEXES = {"male_masculine": "male", "female_feminine": "female", "do_not_wish_to_say": ""}
 
 
-def read(source: Source) -> Listing | None:
+def read(source: Place) -> Listing | None:
     if source.path.is_file():
         beside_clips = source.path.suffix == ".tsv" and source.path.with_name("clips").is_dir()
         lists = [source.path] if beside_clips and "client_id" in read_text(source.path) else []
@@ -28,7 +28,7 @@ def read(source: Source) -> Listing | None:
     if "gender" in table:  # releases spell these differently
         table["gender"] = table["gender"].replace(SEXES)
     notes = ["Common Voice's terms ask that nobody try to identify its speakers."]
-    return Listing(table, "language", notes if source.label in ("speaker", "client_id") else [])
+    return Listing(table, "language", notes if source.label == "speaker" else [])
 
 
 def _lists(folder: Path) -> list[Path]:

@@ -5,14 +5,14 @@ import os
 import pandas as pd
 
 from timitid.corpora.copies import MICROPHONE
-from timitid.corpora.layouts import SIDES, Listing, Source
-from timitid.corpora.text import counted, some
+from timitid.corpora.layouts import SIDES, Listing, Place
 from timitid.errors import TimitidError
+from timitid.text import counted, some
 
 MOST_SEXES = 4
 
 
-def read(source: Source) -> Listing | None:
+def read(source: Place) -> Listing | None:
     if not source.recordings:
         return None
     notes, label = [], source.label or "speaker"
@@ -36,7 +36,7 @@ def read(source: Source) -> Listing | None:
     ]
     table = pd.DataFrame(rows, columns=["path", "label", "session", "split"])
     labels = sorted(set(table["label"]) - {""})
-    if label in ("sex", "gender") and len(labels) > MOST_SEXES:
+    if label == "sex" and len(labels) > MOST_SEXES:
         raise TimitidError(
             f"The {len(labels)} folders of {source.path} ({some(labels)}) cannot be the {label}, "
             f"and nothing else gives it. List the recordings in a manifest with a '{label}' column."

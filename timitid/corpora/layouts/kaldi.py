@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from timitid.corpora.layouts import UNREADABLE, Listing, Source
-from timitid.corpora.text import read_text
+from timitid.corpora.layouts import UNREADABLE, Listing, Place
 from timitid.errors import TimitidError
+from timitid.paths import read_text
 
 # Each pattern is a whole command that only decodes. Any other could change the audio.
 DECODERS = (
@@ -23,7 +23,7 @@ DECODERS = (
 COMMAND = "wav.scp gives a command or an archive, and timitid reads only files"
 
 
-def read(source: Source) -> Listing | None:
+def read(source: Place) -> Listing | None:
     folder = source.path.parent if source.path.name == "wav.scp" else source.path
     if (folder / "wav.scp").is_file():
         table = _directory(folder)

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from timitid.corpora.layouts import Listing, Source
-from timitid.corpora.text import read_text
+from timitid.corpora.layouts import Listing, Place
+from timitid.paths import read_text
 
 UTTERANCE = re.compile(r"/(\d+)/(\d+)/\1-\2-\d+\.\w+$")
 SPEAKER_LINE = re.compile(r"^(\d+) *\| *([FM]) *\|", re.MULTILINE)
 
 
-def read(source: Source) -> Listing | None:
+def read(source: Place) -> Listing | None:
     rows = []
     for path in source.recordings:
         if not (match := UTTERANCE.search(path.replace(os.sep, "/"))):
@@ -27,5 +27,4 @@ def read(source: Source) -> Listing | None:
         sexes = dict(SPEAKER_LINE.findall(read_text(speakers)))
         table["sex"] = table["speaker"].map(sexes).fillna("")
     # Any other label can only be the names of folders into which the speakers were sorted.
-    asked = "sex" if source.label == "gender" else source.label or "speaker"
-    return Listing(table) if asked in table else None
+    return Listing(table) if (source.label or "speaker") in table else None

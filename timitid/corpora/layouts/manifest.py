@@ -11,17 +11,17 @@ from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
-from timitid.corpora.cells import unprotect
-from timitid.corpora.layouts import Listing, Source
-from timitid.corpora.text import read_text
+from timitid.corpora.layouts import Listing, Place
 from timitid.errors import TimitidError
+from timitid.paths import read_text
+from timitid.spreadsheet import unprotect
 
 DEFAULT_NAME = "manifest.csv"  # a folder that holds one is read through it
 LABEL_COLUMN = "label_column"  # where a run's split.csv names what was identified
 DRIVE = re.compile(r"[A-Za-z]:/|//")
 
 
-def read(source: Source) -> Listing | None:
+def read(source: Place) -> Listing | None:
     path = source.path / DEFAULT_NAME if source.path.is_dir() else source.path
     if not path.is_file():
         return None

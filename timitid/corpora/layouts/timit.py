@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from timitid.corpora.layouts import Listing, Source
-from timitid.corpora.text import counted
+from timitid.corpora.layouts import Listing, Place
+from timitid.text import counted
 
 UTTERANCE = re.compile(
     r"(?:/(?P<subset>train|test))?/(?P<dialect>dr[1-8])[/-](?P<speaker>[fm][a-z]{3}\d)"
@@ -15,7 +15,7 @@ UTTERANCE = re.compile(
 )
 
 
-def read(source: Source) -> Listing | None:
+def read(source: Place) -> Listing | None:
     rows: dict[tuple[str, str], dict[str, str]] = {}
     strangers = 0
     # Of an utterance's files (SA1.WAV, SA1.WAV.wav, sa1.sph) the first that has content is taken.

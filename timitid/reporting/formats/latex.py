@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from timitid.corpora.text import printable
 from timitid.reporting.blocks import Strong, Table
+from timitid.text import printable
 
 ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}

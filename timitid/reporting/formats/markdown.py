@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from timitid.corpora.text import printable
 from timitid.reporting.blocks import Block, Code, Section, Strong, Table
+from timitid.text import printable
 
 # An underscore between letters is not syntax.
 SYNTAX = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")

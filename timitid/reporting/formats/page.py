@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from timitid.reporting.blocks import Block, Chart, Code, Confusions, Section, Strong, Table
+from timitid.reporting.drawing import draw
 from timitid.reporting.formats import svg
 from timitid.reporting.formats.svg import escape
 
@@ -39,10 +40,8 @@ def _element(block: Block, level: int) -> str:
             return f"<section><h{level}>{title}</h{level}>\n{body}</section>"
         case Table():
             return _figure(block, _table(block))
-        case Chart():
-            return _figure(block, svg.draw(block))
-        case Confusions():
-            return _figure(block, _confusions(block))
+        case Chart() | Confusions():
+            return _figure(block, svg.render(draw(block)))
         case Code():
             return f"<pre>{'<br>'.join(map(escape, block.splitlines()))}</pre>"
         case _:
@@ -68,21 +67,3 @@ def _table(table: Table) -> str:
     return (
         f'<div class="wide"><table><thead>{row("th", table.header)}</thead>\n{body}</table></div>'
     )
-
-
-def _confusions(block: Confusions) -> str:
-    header = "".join(f"<th><span>{escape(choice)}</span></th>" for choice in block.choices)
-    shades = 0.6 * block.counts / block.counts.max()
-    rows = [
-        f"<tr><th>{escape(truth)}</th>"
-        + "".join(
-            f'<td style="background:rgb(0 114 178/{shade:.2f})">{count}</td>'
-            if count
-            else "<td></td>"
-            for count, shade in zip(counts, row_shades, strict=True)
-        )
-        + "</tr>"
-        for truth, counts, row_shades in zip(block.truths, block.counts, shades, strict=True)
-    ]
-    body = "\n".join([f"<tr><th></th>{header}</tr>", *rows])
-    return f'<div class="wide"><table class="confusions">{body}</table></div>'

@@ -1,6 +1,7 @@
 """Blocks for rich. Text is always wrapped in `Text`, which rich does not read as markup."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import rich.box
 import rich.table
@@ -9,19 +10,23 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.segment import Segment
 from rich.text import Text
 
-from timitid.corpora.text import printable
 from timitid.reporting.blocks import Block, Section, Strong, Table
+from timitid.text import printable
 
 
-def render(blocks: Sequence[Block], console: Console, options: ConsoleOptions) -> Iterator[Segment]:
-    """Without the spaces that rich leaves at the ends of lines."""
-    parts = Group(*_renderables(blocks, options.max_width))
-    for line in console.render_lines(parts, options, pad=False):
-        while line and not line[-1].text.strip():
-            line.pop()
-        yield from line[:-1]
-        yield from (Segment(last.text.rstrip(), last.style) for last in line[-1:])
-        yield Segment.line()
+@dataclass
+class Blocks:
+    blocks: Sequence[Block]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        """Without the spaces that rich leaves at the ends of lines."""
+        parts = Group(*_renderables(self.blocks, options.max_width))
+        for line in console.render_lines(parts, options, pad=False):
+            while line and not line[-1].text.strip():
+                line.pop()
+            yield from line[:-1]
+            yield from (Segment(last.text.rstrip(), last.style) for last in line[-1:])
+            yield Segment.line()
 
 
 def _renderables(blocks: Sequence[Block], width: int) -> Iterator[RenderableType]:
@@ -34,8 +39,9 @@ def _renderables(blocks: Sequence[Block], width: int) -> Iterator[RenderableType
             case Table():
                 gap, parts = _layout(block, width)
                 for index, columns in enumerate(parts):
-                    yield Text()
-                    yield _text(Strong(block.title + ", continued" * bool(index)))
+                    if block.title:
+                        yield Text()
+                        yield _text(Strong(block.title + ", continued" * bool(index)))
                     yield _table(block, columns, gap)
                 yield from (Text(printable(line), style="dim") for line in block.note.splitlines())
             case str():
@@ -62,9 +68,8 @@ def _layout(table: Table, width: int) -> tuple[int, list[list[int]]]:
 
 
 def _table(table: Table, columns: list[int], gap: int) -> rich.table.Table:
-    drawn = rich.table.Table(
-        box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, gap - 1)
-    )
+    box = rich.box.SIMPLE_HEAD if table.title else None  # else a script may be reading the lines
+    drawn = rich.table.Table(box=box, show_edge=False, pad_edge=False, padding=(0, 0, 0, gap - 1))
     for column in columns:
         is_figure = column >= table.text_columns
         drawn.add_column(

@@ -1,23 +1,7 @@
-"""The text files that describe a corpus, and the counts and lists in messages about it."""
+"""Counts, lists and users' own text in messages."""
 
-import json
 import re
 from collections.abc import Iterable
-from pathlib import Path
-
-from timitid.errors import TimitidError
-
-
-def read_text(path: Path) -> str:
-    try:
-        content = path.read_bytes()
-        return content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise TimitidError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise TimitidError(
-            f"{path} is not UTF-8 text. From a spreadsheet, save it as 'CSV UTF-8'."
-        ) from error
 
 
 def counted(number: int, noun: str) -> str:

@@ -63,7 +63,7 @@ def balanced_accuracy(truth: np.ndarray, correct: np.ndarray) -> float:
 
 
 def standardise(matrix: np.ndarray) -> np.ndarray:
-    """Put each trial's scores relative to its other labels' (test normalisation)."""
+    """Put each trial's scores relative to its other labels' (T-norm)."""
     scored = np.isfinite(matrix)
     count = np.maximum(scored.sum(axis=1, dtype=np.int32), 1).astype(matrix.dtype)
     relative = np.where(scored, matrix, 0)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from timitid.reporting import metrics, uncertainty
+from timitid.evaluation import metrics, uncertainty
 from timitid.store.run import Run
 from timitid.store.scores import Scores
 
@@ -14,7 +14,9 @@ TOP = (2, 5)
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
+class Result:
+    """What a report says of one cell."""
+
     name: str
     run: Run
     settings: dict[str, Any]  # with "run": the run's name, if there are several
@@ -28,7 +30,7 @@ class Cell:
         return self.figures.get(figure, np.nan)
 
 
-def summarise(scores: Scores, run: Run, run_name: str) -> Cell:
+def summarise(scores: Scores, run: Run, run_name: str) -> Result:
     truth = metrics.columns(scores.labels, scores.truth)
     chosen, rank, margin = metrics.decide(scores.matrix, truth)
     correct = rank == 1
@@ -82,7 +84,7 @@ def summarise(scores: Scores, run: Run, run_name: str) -> Cell:
         "problem": scores.problem,
     }
     settings = scores.settings | {"run": run_name}
-    return Cell(scores.name, run, settings, figures, trials, tradeoff, trial_set, right)
+    return Result(scores.name, run, settings, figures, trials, tradeoff, trial_set, right)
 
 
 def _accuracy(right: np.ndarray, tried: np.ndarray) -> dict[str, Any]:

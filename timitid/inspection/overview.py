@@ -1,31 +1,32 @@
 """What a corpus holds and how it would be split, before anything is trained."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
-from rich import box
-from rich.console import Console, ConsoleOptions, RenderResult
-from rich.table import Table
-from rich.text import Text
 
 from timitid.audio.examine import examine
 from timitid.corpora.protocol import Protocol, make_protocol
-from timitid.corpora.reading import Corpus, read_corpus
-from timitid.corpora.text import counted, printable
+from timitid.corpora.reading import Corpus, CorpusSource, read_corpus
 from timitid.errors import TimitidError
 from timitid.parallel import threads
 from timitid.progress import track
+from timitid.reporting.blocks import Block, Table
+from timitid.reporting.view import View
+from timitid.text import counted
 
 WIDE_BAND = 16_000  # Hz: the highest rate that an experiment takes by default
 
 
-@dataclass(frozen=True, repr=False)
-class Overview:
+@dataclass(repr=False)
+class Overview(View):
     corpus: Corpus
     table: pd.DataFrame  # a row for each utterance, with its duration, rate and problem
     protocol: Protocol | None
     refusal: str  # why there is no protocol, if so
+
+    def __post_init__(self) -> None:
+        corpus = self.corpus
+        self.title = f"{corpus.name} ({corpus.layout}{', synthetic voices' * corpus.synthetic})"
 
     @property
     def labels(self) -> pd.DataFrame:
@@ -51,26 +52,12 @@ class Overview:
         causes = causes[self.protocol.unusable if self.protocol else causes != ""]
         return list(zip(map(self.corpus.name_row, causes.index), causes, strict=True))
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        labels = self.labels
-        table = Table(box=box.SIMPLE_HEAD)
-        table.add_column(Text(printable(self.corpus.label)), overflow="fold")
-        for name in labels:
-            table.add_column(str(name), justify="right")
-        for label, *numbers in labels.itertuples():
-            table.add_row(Text(printable(label)), *(f"{number:,.0f}" for number in numbers))
-        yield table
-        yield Text("\n".join(map(printable, self._lines())))
-
-    def __repr__(self) -> str:
-        return "\n".join(self._lines())
-
-    def _lines(self) -> list[str]:
-        corpus, table, problems = self.corpus, self.table, self.problems
-        layout = f"{corpus.layout}, synthetic voices" if corpus.synthetic else corpus.layout
+    def _summary(self) -> list[Block]:
+        corpus, table, problems, labels = self.corpus, self.table, self.problems, self.labels
+        rows = [[label, *(f"{n:,.0f}" for n in numbers)] for label, *numbers in labels.itertuples()]
         lines = [
-            f"{corpus.name} ({layout}): {counted(len(table), 'utterance')}, "
-            f"{counted(table['label'].nunique(), 'label')} ({corpus.label})."
+            f"{counted(len(table), 'utterance')}, {counted(len(labels), 'label')} "
+            f"({corpus.label}; task: {corpus.task})."
         ]
         if (decoded := table[table["rate"] > 0]).size:
             seconds, rates = decoded["duration"], decoded["rate"].value_counts().sort_index()
@@ -86,13 +73,15 @@ class Overview:
                 lines.append(f"Trials: {within:,} within-session, {cross:,} cross-session.")
         lines += [f"Note: {note}" for note in (self.protocol or corpus).notes]
         lines.append(f"Unusable: {len(problems) or 'none'}.")
-        return lines + [f"  {name}: {cause}" for name, cause in problems]
+        lines += [f"  {name}: {cause}" for name, cause in problems]
+        return [Table("Labels", [corpus.label, *labels], rows), "", *lines]
 
 
 def corpus(
-    source: str | Path | pd.DataFrame,
+    source: CorpusSource,
     *,
     label: str | None = None,
+    task: str | None = None,
     seed: int = 0,
     folds: int = 1,
     resplit: bool = False,
@@ -102,7 +91,7 @@ def corpus(
 
     A split that `sweep` would refuse still gives an overview, with the reason as its `refusal`.
     """
-    found = read_corpus(source, label)
+    found = read_corpus(source, label, task)
     spans = found.table[["path", "start", "end", "channel"]].itertuples(index=False)
     with threads(jobs) as pool:
         examined = pool.map(lambda span: examine(*span)[1], spans)

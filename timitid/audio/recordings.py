@@ -1,0 +1,57 @@
+"""The recordings that a user gives: files, folders, and samples with their rate."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import count
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from timitid.audio.decode import Audio, as_audio, find_audio, read_audio
+from timitid.errors import AudioError, TimitidError
+from timitid.paths import AnyPath, expanded
+
+type Recording = AnyPath | tuple[np.ndarray, float]  # a file, or samples with their rate
+type Recordings = Recording | Iterable[Recordings]
+
+
+class Clip(NamedTuple):
+    """A recording that is not yet decoded."""
+
+    name: str
+    read: Callable[[], Audio]
+
+
+def audio_of(recording: Recording) -> Audio:
+    """Its samples, or an error that names it."""
+    if isinstance(recording, np.ndarray):
+        raise TimitidError("Samples need their rate: give the pair (samples, rate).")
+    try:
+        return as_audio(*recording) if isinstance(recording, tuple) else read_audio(recording)
+    except AudioError as error:
+        name = "The recording" if isinstance(recording, tuple) else recording
+        raise AudioError(f"{name} cannot be used: {error}.") from error
+
+
+def clips_of(recordings: Recordings) -> list[Clip]:
+    """Arrays are named by their place among the arrays, from 0."""
+    if not (found := list(_clips(recordings, count()))):
+        raise TimitidError("No recordings were given.")
+    return found
+
+
+def _clips(given: Any, numbers: Iterator[int]) -> Iterator[Clip]:
+    samples = isinstance(given, np.ndarray) and given.dtype.kind not in "OU"
+    if isinstance(given, str | os.PathLike):
+        if not (paths := find_audio([expanded(given)])):
+            raise TimitidError(f"{given} holds no recordings.")
+        yield from (Clip(str(path), partial(read_audio, path)) for path in paths)
+    elif isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[1], Real):
+        yield Clip(f"array {next(numbers)}", partial(as_audio, given[0], float(given[1])))
+    elif isinstance(given, Iterable) and not samples:
+        for each in given:
+            yield from _clips(each, numbers)
+    else:
+        raise TimitidError("A recording is a file, a folder, or the pair (samples, rate).")

@@ -1,0 +1,55 @@
+"""The speech that a user enrols: a corpus or a dictionary, by label."""
+
+import logging
+import unicodedata
+from collections.abc import Mapping
+from functools import partial
+from numbers import Integral
+from typing import NamedTuple
+
+from timitid.audio.decode import Audio, read_audio
+from timitid.audio.recordings import Clip, Recordings, clips_of
+from timitid.corpora.reading import CorpusSource, read_corpus
+from timitid.errors import AudioError, TimitidError
+from timitid.task import Task
+
+type Group = CorpusSource | Mapping[str, Recordings]
+
+
+class Roster(NamedTuple):
+    clips: dict[str, list[Clip]]  # by label
+    label: str
+    task: Task
+    synthetic: bool
+
+
+def roster(group: Group, label: str | None = None, task: str | None = None) -> Roster:
+    """Of a corpus with a split, only its training rows."""
+    clips: dict[str, list[Clip]] = {}
+    if isinstance(group, Mapping):
+        for name, own in group.items():
+            named = (each._replace(name=f"{name}: {each.name}") for each in clips_of(own))
+            clips.setdefault(tidy(name), []).extend(named)
+        label = (label or "speaker").strip().lower()
+        return Roster(clips, label, Task.of(label, task), False)
+    table = (corpus := read_corpus(group, label, task)).table
+    for note in corpus.notes:
+        logging.getLogger("timitid").info("%s", note)
+    if {"train", "test"} <= set(table["split"]):
+        table = table[table["split"] == "train"]
+    columns = ["label", "problem", "path", "start", "end", "channel"]
+    for row, name, problem, *span in table[columns].itertuples():
+        read = partial(_refuse, problem) if problem else partial(read_audio, *span)
+        clips.setdefault(name, []).append(Clip(corpus.name_row(row), read))
+    return Roster(clips, corpus.label, corpus.task, corpus.synthetic)
+
+
+def tidy(label: object) -> str:
+    name = unicodedata.normalize("NFC", str(label)).strip()
+    if not (name and isinstance(label, str | Integral)):
+        raise TimitidError("A label must be a name that is not blank.")
+    return name
+
+
+def _refuse(problem: str) -> Audio:
+    raise AudioError(problem)
