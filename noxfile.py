@@ -16,9 +16,10 @@ nox.options.reuse_venv = "yes"
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    session.install("ruff~=0.17.8")
+    session.install("ruff~=0.17.8", "import-linter~=2.18")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
+    session.run("lint-imports", "--no-cache")
 
 
 @nox.session

@@ -20,6 +20,7 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 import timitid
+from timitid.models.base import Parameters
 from timitid.models.speech import Speech
 from timitid.pipeline.trained import Trained
 
@@ -104,7 +105,7 @@ def vq(readers: Readers) -> Rows:
     stacks = [np.array(same) for same in zip(*books[0], strict=True)]
 
     def score(index: int) -> np.ndarray:
-        return models[index].scorer({"codewords": stacks[index]}, features)(test).T
+        return models[index].scorer(Parameters({"codewords": stacks[index]}), features)(test).T
 
     seconds, scores = race(
         lambda: [-score(index) for index in range(len(models))],

@@ -79,7 +79,7 @@ class Timitid:
         return timitid.identify(self.file, clips, jobs=1)
 
     def scores(self, clips: Sequence[Clip]) -> np.ndarray:
-        trained = timitid.Trained.load(self.file)
+        trained = timitid.Trained.load(self.file, enrolment=False)
         return trained.score([trained.features.extract(samples(clip)).vectors for clip in clips])
 
 

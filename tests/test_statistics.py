@@ -141,9 +141,9 @@ def test_holms_correction():
 
 @pytest.mark.parametrize("scale", [1e-38, 1e-6, 1, 1e30])
 @pytest.mark.parametrize("offset", [0, 1000])
-def test_counting_in_bins_equals_comparing_every_score(scale, offset):
+def test_counting_by_sorting_equals_comparing_every_score(scale, offset):
     random = np.random.default_rng(0)
     scores = (offset + scale * random.standard_cauchy(3000).round(2)).astype(np.float32)
     levels = np.unique(scores[:40])
     expected = [[np.sum(scores < level), np.sum(scores <= level)] for level in levels]
-    assert metrics._under_sparse(levels, scores).tolist() == expected
+    assert metrics._under(levels, scores).tolist() == expected

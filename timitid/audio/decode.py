@@ -32,9 +32,18 @@ class Audio(NamedTuple):
 def read_audio(
     path: AnyPath, start: float = math.nan, end: float = math.nan, channel: int = 0
 ) -> Audio:
-    """Decode a file from `start` to `end` (seconds; NaN for its own), or raise `AudioError`.
+    """Decode a file to mono float32 samples, shape (count,), and their rate.
 
-    `channel` counts from 1, and 0 takes them all.
+    Parameters
+    ----------
+    start, end : float
+        Seconds. NaN is the file's own.
+    channel : int
+        From 1. 0 takes them all.
+
+    Examples
+    --------
+    >>> samples, rate = timitid.read_audio("voices/voice0001/01.wav")
     """
     if not os.path.isfile(path := expanded(path)):  # noqa: PTH113 - unlike Path's, these never raise
         raise AudioError("not a file" if os.path.lexists(path) else "no such file")

@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -21,12 +21,19 @@ from timitid.cli.options import (
 )
 
 _DEFAULT_PLACE = Path("reports")
+_CONDITIONS = (
+    "clean, white:SNR, noise:FILE:SNR, telephone, tempo:RATE, first:SECONDS, on test audio"
+)
 
 Out = Annotated[Path | None, Option(help="The run's folder.", show_default="reports/<corpus>")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 ]
 List = list[str] | None
+
+
+def _names(choices: str, usual: str) -> Any:
+    return Option(metavar="LIST", help=f"Any of {choices}.", show_default=usual)
 
 
 def demo(
@@ -51,26 +58,15 @@ def reproduce(
 ) -> None:
     """Run the papers' experiments, with their figures alongside."""
     out = out or _default_out(corpus)
-    options = keywords(None, paper=paper, seed=seed, folds=folds, resplit=resplit or None)
-    _show(timitid.reproduce(corpus, out=out, jobs=jobs, scheduler=scheduler, **options), out)
+    _show(timitid.reproduce(**keywords(**locals())), out)
 
 
 def sweep(
     corpus: CorpusPath,
     model: Annotated[
-        List,
-        Option(
-            metavar="LIST",
-            help="Any of seg, shmm1, shmm2, vq, gmm, voiceprint.",
-            show_default="the first five",
-        ),
+        List, _names("seg, shmm1, shmm2, vq, gmm, voiceprint", "the first five")
     ] = None,
-    features: Annotated[
-        List,
-        Option(
-            metavar="LIST", help="Any of mfcc, lsf, event-lsf, event-targets.", show_default="mfcc"
-        ),
-    ] = None,
+    features: Annotated[List, _names("mfcc, lsf, event-lsf, event-targets", "mfcc")] = None,
     size: Annotated[
         List, Option(metavar="LIST", help="Such as 4,8.", show_default="each model's own")
     ] = None,
@@ -78,14 +74,7 @@ def sweep(
     config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
     label: Label = None,
     task: Task = None,
-    condition: Annotated[
-        List,
-        Option(
-            metavar="LIST",
-            help="Degrade the test audio: clean, white:SNR, noise:FILE:SNR, telephone, tempo:RATE, "
-            "first:SECONDS.",
-        ),
-    ] = None,
+    condition: Annotated[List, _names(_CONDITIONS, "clean")] = None,
     seed: Seed = None,
     folds: Folds = None,
     resplit: Resplit = False,
@@ -95,10 +84,7 @@ def sweep(
 ) -> None:
     """Compare models, feature sets, sizes and any other setting. Run it again to resume."""
     out = out or _default_out(corpus)
-    grid = {"model": model, "features": features, "size": size, "condition": condition}
-    split = {"label": label, "task": task, "seed": seed, "folds": folds, "resplit": resplit or None}
-    where = {"corpus": corpus, "config": config, "out": out, "jobs": jobs, "scheduler": scheduler}
-    options = keywords(assignments, **grid, **split, **where)
+    options = keywords(**locals())  # first, so that a mistake in them is named at once
     _show(timitid.sweep(**options), out)
 
 

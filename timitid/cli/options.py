@@ -27,7 +27,7 @@ Assignments = Annotated[
 ]
 
 
-def keywords(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+def keywords(assignments: list[str] | None = None, **options: Any) -> dict[str, Any]:
     """The options that were given, and the settings of `--set`. Repeated ones are joined."""
     settings: dict[str, list[str]] = {}
     for text in assignments or []:
@@ -35,7 +35,9 @@ def keywords(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
         if not equals:
             raise TimitidError(f"--set takes KEY=VALUES, such as points=3,5, not '{text}'.")
         settings.setdefault(name.strip().lower().replace("-", "_"), []).append(values)
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {
+        name: value for name, value in options.items() if value is not None and value is not False
+    }
     if twice := settings.keys() & given.keys():
         raise TimitidError(f"Give {min(twice)} by its own option alone, not with --set.")
     return {n: ",".join(v) if isinstance(v, list) else v for n, v in (given | settings).items()}

@@ -53,9 +53,7 @@ def train(
     jobs: Jobs = None,
 ) -> None:
     """Enrol every label of a corpus in a model file."""
-    what = {"corpus": corpus, "label": label, "task": task, "background": background}
-    how = {"model": model, "features": features, "size": size, "out": out, "jobs": jobs}
-    _summarise(timitid.train(**keywords(assignments, **what, **how)), out)
+    _summarise(timitid.train(**keywords(**locals())), out)
 
 
 def enroll(

@@ -2,12 +2,12 @@
 
 import logging
 import shutil
+import sys
 import tarfile
 import tempfile
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from timitid.errors import TimitidError
 from timitid.paths import expanded
@@ -80,47 +80,22 @@ def fetch(name: str, to: str | Path = "data") -> Path:
 def _download(archive: Archive, scratch: Path) -> Path:
     import pooch
     import requests
-    from rich.console import Console
-    from rich.progress import DownloadColumn, Progress
 
     log.info("Downloading %s", archive.url)
     pooch.get_logger().setLevel(logging.WARNING)
-    name, console = archive.url.rpartition("/")[2], Console(stderr=True)
-    columns = *Progress.get_default_columns(), DownloadColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as progress:
-        downloader = pooch.HTTPDownloader(_Bar(progress, name), chunk_size=1 << 16, timeout=60)
-        try:
-            return Path(
-                pooch.retrieve(archive.url, archive.checksum, name, scratch, None, downloader)
-            )
-        except requests.HTTPError as error:
-            cause = f"the server answered {str(error).partition(' for url')[0]}"
-        except requests.exceptions.ChunkedEncodingError:
-            cause = "the connection was cut"
-        except requests.RequestException as error:
-            cause = f"the connection failed ({type(error).__name__})"
-        except ValueError:
-            cause = "what arrived does not match its checksum"
+    name, shown = archive.url.rpartition("/")[2], sys.stderr.isatty()
+    downloader = pooch.HTTPDownloader(shown, chunk_size=1 << 16, timeout=60)
+    try:
+        return Path(pooch.retrieve(archive.url, archive.checksum, name, scratch, None, downloader))
+    except requests.HTTPError as error:
+        cause = f"the server answered {str(error).partition(' for url')[0]}"
+    except requests.exceptions.ChunkedEncodingError:
+        cause = "the connection was cut"
+    except requests.RequestException as error:
+        cause = f"the connection failed ({type(error).__name__})"
+    except ValueError:
+        cause = "what arrived does not match its checksum"
     raise TimitidError(f"Cannot download {archive.url}: {cause}. Nothing of it was kept.")
-
-
-class _Bar:
-    """A rich progress bar with the methods that pooch calls."""
-
-    total = 0
-
-    def __init__(self, progress: Any, name: str) -> None:
-        self.progress, self.task = progress, progress.add_task(name, total=None)
-
-    def update(self, size: int) -> None:
-        self.progress.update(self.task, advance=size, total=self.total or None)
-
-    def reset(self) -> None:
-        self.progress.reset(self.task)
-
-    close = reset
 
 
 def _unpack(path: Path, archive: Archive) -> Path:

@@ -11,7 +11,6 @@ import numpy as np
 TARGET_PRIOR = 0.01
 # The spread of fewer scores is too noisy to divide by.
 FEWEST_LABELS_TO_SCALE = 10
-_BINS_FOR_A_LEVEL = 32
 _BLOCK = 1 << 19  # scores, so that temporaries stay small
 
 
@@ -93,7 +92,7 @@ def tradeoff(matrix: np.ndarray, truth: np.ndarray) -> Tradeoff | None:
     levels = np.unique(targets[targets > -np.inf])
     blocks = np.array_split(impostors, 1 + len(impostors) // _BLOCK)
     missed = _under(levels, targets)
-    rejected = np.sum([_under_sparse(levels, block) for block in blocks], axis=0)
+    rejected = np.sum([_under(levels, block) for block in blocks], axis=0)
     return Tradeoff(
         np.r_[np.mean(targets == -np.inf), missed.ravel() / len(targets), 1],
         1 - np.r_[0, rejected.ravel() / len(impostors), 1],
@@ -104,20 +103,3 @@ def _under(levels: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """(levels, 2): how many scores are below each level, and how many are not above it."""
     scores = np.sort(scores)
     return np.column_stack([scores.searchsorted(levels), scores.searchsorted(levels, "right")])
-
-
-def _under_sparse(levels: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The same for millions of scores: sort those that share a bin with a level, count the rest."""
-    if len(levels) < 2:
-        return _under(levels, scores)
-    count = _BINS_FOR_A_LEVEL * len(levels)
-    width = max(float(levels[-1] - levels[0]) / count, 1e-30)
-    least = levels[0] - 2 * width
-
-    def bins(values: np.ndarray) -> np.ndarray:
-        return ((values.clip(least, levels[-1]) - least) / width).astype(np.intp)
-
-    own, theirs = bins(levels), bins(scores)
-    shared = np.bincount(own).astype(bool)
-    apart = np.bincount(theirs, minlength=len(shared)) * ~shared
-    return apart.cumsum()[own, None] + _under(levels, scores[shared[theirs]])

@@ -26,7 +26,7 @@ type Located = list[tuple[Block, list[int]]]  # blocks, and the places of some u
 
 
 class FeatureStore:
-    """`block`, `place` and each of `counts` have a row for each row of the corpus's table."""
+    """`block`, `place`, `findings` and each of `counts` have a row for each row of the table."""
 
     def __init__(self, table: pd.DataFrame, folder: Path, seed: int, salt: str) -> None:
         """Blocks go by label. Names decide where they end, so a new recording changes few."""
@@ -36,6 +36,7 @@ class FeatureStore:
         self.block, self.place = np.zeros((2, len(table)), int)
         self.blocks: list[Block] = []
         self.counts: Counts = {}
+        self.salt = salt  # in every key
         own, total = list[tuple[str, float, float, int]](), 0.0
         for row in self.order.tolist():
             path, start, end, _ = utterances[row]
@@ -56,7 +57,8 @@ class FeatureStore:
         with bar("Reading", len(self.blocks)) as step:
             examined = workers.run((partial(b.examine, wanted) for b in self.blocks), step)
         self._stored = [counts for _, counts in examined]
-        return [examined[b][0][p] for b, p in zip(self.block, self.place, strict=True)]
+        self.findings = [examined[b][0][p] for b, p in zip(self.block, self.place, strict=True)]
+        return self.findings
 
     def extract(self, wanted: Sequence[Extraction], tested: np.ndarray, workers: Workers) -> None:
         """Store the rest. Conditions degrade only the rows that are `tested`."""

@@ -1,7 +1,6 @@
 """What each cell trains on and is tested on, and the keys that follow from that."""
 
 import os
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from timitid.audio.degrade import CLEAN
-from timitid.audio.examine import Finding
 from timitid.corpora.protocol import Protocol
+from timitid.corpora.reading import Corpus
 from timitid.experiments.blocks import Extraction
 from timitid.experiments.feature_store import FeatureStore
 from timitid.experiments.grid import Cell
@@ -46,21 +45,14 @@ class Fold(NamedTuple):
 class Experiment:
     """A protocol, with its features stored."""
 
-    def __init__(
-        self,
-        protocol: Protocol,
-        findings: Sequence[Finding],
-        store: FeatureStore,
-        root: Path,
-        salt: str,
-    ) -> None:
-        self.store, self._salt, self._count = store, salt, protocol.folds
+    def __init__(self, corpus: Corpus, protocol: Protocol, store: FeatureStore) -> None:
+        self.corpus, self.protocol, self.store = corpus, protocol, store
         table = protocol.table
         self._fold = table["fold"].to_numpy()
         self._columns = {  # what `Scores` says of each trial
             "truth": table["label"].to_numpy(object),
-            "path": np.array(_shortened(table["path"].tolist(), root), object),
-            "audio": np.array([each.fingerprint.partition(":")[0] for each in findings], object),
+            "path": np.array(_shortened(table["path"].tolist(), corpus.root), object),
+            "audio": np.array([f.fingerprint.partition(":")[0] for f in store.findings], object),
             "session": table["overlap"].to_numpy(object),
             **{name: table[name].to_numpy(float) for name in ("start", "end")},
             **{name: table[name].to_numpy(object) for name in ("speaker", "problem")},
@@ -69,11 +61,11 @@ class Experiment:
 
     def folds(self, cell: Cell) -> list[Fold]:
         folds, recipe = [], cell.recipe
-        for number in range(self._count):
+        for number in range(self.protocol.folds):
             train = self._side((recipe.features, CLEAN), cell.labels, number, False)
             test = self._side((recipe.features, cell.condition), cell.labels, number, True)
-            name = cell.model_name + f"-fold{number + 1}" * (self._count > 1)
-            folds.append(Fold(name, key(recipe, train.key, self._salt), recipe, train, test))
+            name = cell.model_name + f"-fold{number + 1}" * (self.protocol.folds > 1)
+            folds.append(Fold(name, key(recipe, train.key, self.store.salt), recipe, train, test))
         return folds
 
     def key(self, cell: Cell) -> str:

@@ -39,14 +39,10 @@ def stored_key(path: Path, kind: type[Trained] | type[Scores]) -> str | None:
 def fit_to_audio(path: Path, fold: Fold, located: Located) -> None:
     """Fit all labels at once, as `train` does."""
     spans = [block.utterances[place] for block, places in located for place in places]
-    labels = np.repeat(
-        np.array(fold.train.labels, object), np.diff([*fold.train.firsts, len(spans)])
-    )
-    clips = [
-        (n, Clip(span[0], partial(read_audio, *span)))
-        for n, span in zip(labels, spans, strict=True)
-    ]
-    chunks, problems = read_chunks(clips, fold.recipe)
+    labels = np.searchsorted(fold.train.firsts, range(len(spans)), "right") - 1
+    clips = [Clip(span[0], partial(read_audio, *span)) for span in spans]
+    labelled = zip((fold.train.labels[label] for label in labels), clips, strict=True)
+    chunks, problems = read_chunks(labelled, fold.recipe)
     if problems:
         raise TimitidError(f"These recordings changed during the run: {some(problems)}.")
     trained, seconds = timed(fit_audio, fold.recipe, Enrolment(chunks, fold.recipe.features.rate))

@@ -130,9 +130,18 @@ def analyze(
 ) -> Analysis:
     """Find the events and segments of a file, or of (samples, rate).
 
-    A SEG or SHMM `model` gives the segments and their regions, by the parameters of `label` or
-    else of its best-scoring label. `start` and `end` choose the seconds that the picture shows.
-    `out` is a folder to save the results in.
+    Parameters
+    ----------
+    model, label
+        A SEG or SHMM model gives the segments regions, by `label` or else by its best match.
+    start, end : float
+        The seconds that the picture shows.
+    out : path
+        A folder to save the results in.
+
+    Examples
+    --------
+    >>> events = timitid.analyze("voices/voice0001/01.wav").events
     """
     trained = model if isinstance(model, Trained | None) else Trained.load(model, enrolment=False)
     if label is not None:

@@ -22,7 +22,14 @@ def inspect(
 ) -> Inspection:
     """Describe a run's folder, a scores file, or a model or its file.
 
-    With `label`, give that label's parameters. `out` is a file for their picture.
+    Parameters
+    ----------
+    label : str
+        Give this label's parameters, and with `out`, draw them in that file.
+
+    Examples
+    --------
+    >>> facts = timitid.inspect("team.h5").facts
     """
     found = _open(expanded(source)) if isinstance(source, str | Path) else source
     if isinstance(found, Run | Scores):

@@ -103,7 +103,10 @@ class Report(View):
 def report(*folders: AnyPath, out: AnyPath | None = None) -> Report:
     """Report again on the runs in these folders, from their stored scores alone.
 
-    With `out`, also write the pages, LaTeX tables and figures into that folder.
+    Parameters
+    ----------
+    out : path
+        A folder for the pages, LaTeX tables and figures.
     """
     distinct = {expanded(folder).resolve(): expanded(folder) for folder in folders}
     result = Report([Run.load(folder).finished() for folder in distinct.values()])
