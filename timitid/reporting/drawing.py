@@ -77,7 +77,7 @@ def _chart(chart: Chart) -> Iterator[Shape]:
         for at, ends in zip(series.x, () if series.bars is None else series.bars, strict=False):
             yield Line(placed(at, ends), f"{COLOURS[index]}99")
         lines = textwrap.wrap(series.name, int((RIGHT - LEFT - 26) / 11 / _LETTER)) or [""]
-        if x + (width := 36 + 11 * _LETTER * len(lines[0])) > RIGHT or lines[1:]:
+        if x + (width := 42 + 11 * _LETTER * len(lines[0])) > RIGHT or lines[1:]:
             x, y = LEFT, y + ROW
         yield from _curve(series, index, np.array([[x, y - 4], [x + 20, y - 4]]), "")
         yield from (Text(x + 26, y + ROW * n, line, "start", 11) for n, line in enumerate(lines))

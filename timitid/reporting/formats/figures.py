@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.figure import Figure
-from matplotlib.patches import Polygon
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
 from timitid.reporting.drawing import WIDTH, Drawing, Text
 from timitid.settings import check_known
@@ -62,5 +63,5 @@ def pdf(drawing: Drawing) -> bytes:
         else:
             points, colour, width, dashes, fill, _ = shape
             pattern = (0, [each / width for each in dashes]) if dashes else "-"
-            axes.add_artist(Polygon(points, closed=False, ec=colour, fc=fill, lw=width, ls=pattern))
+            axes.add_artist(PathPatch(Path(points), ec=colour, fc=fill, lw=width, ls=pattern))
     return image(figure, "pdf")
