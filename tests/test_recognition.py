@@ -247,3 +247,11 @@ def test_identifying_from_the_shell_needs_no_pandas(folder):
     log = subprocess.run(command, env=imports, capture_output=True, text=True, check=True).stderr
     assert "numba" in log
     assert " pandas\n" not in log
+
+
+def test_a_background_has_neither_the_enrolled_nor_a_narrower_band(voices, tmp_path, caplog):
+    call = soxr.resample(voices["di"][0][0], RATE, 8000), 8000
+    background = {"alias": voices["ann"][0], "call": call, "ed": voices["ed"][0]}
+    small(voices, ["ann"], tmp_path / "m.h5", background=background)
+    assert timitid.Trained.load(tmp_path / "m.h5").calibration.cohort == 1
+    assert "enrolled: alias" in caplog.text and "narrower band: call" in caplog.text

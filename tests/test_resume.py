@@ -12,9 +12,11 @@ import numpy as np
 import pytest
 import soundfile
 from commands import line, run
+from recordings import save, speech
 from test_sweep import VQ, matrices
 
 import timitid
+from timitid.corpora.reading import read_corpus
 from timitid.experiments import blocks, folder, keys
 from timitid.models.vq import Vq
 from timitid.store.run import Run
@@ -195,3 +197,18 @@ def test_nothing_is_written_into_a_corpus(own_voices):
         with pytest.raises(timitid.TimitidError, match="within the corpus"):
             timitid.sweep(corpus, out=own_voices / out, **VQ)
     assert sorted(own_voices.rglob("*")) == before
+
+
+@pytest.mark.parametrize("change", ["seed", "noise", "label"])
+def test_nor_is_one_of_another_noise_or_label(voices, tmp_path, change):
+    noise, table = tmp_path / "noise.wav", read_corpus(voices).table[["path", "speaker", "split"]]
+    options = {"condition": f"noise:{save(noise, speech(0, 3))}:0", **VQ}
+    timitid.sweep(table := table.assign(name=table["speaker"]), out=tmp_path / "run", **options)
+    if change == "noise":
+        save(noise, speech(1, 3))
+    options |= {"seed": {"seed": 1}, "label": {"label": "name"}}.get(change, {})
+    for name in ("run", "fresh"):
+        timitid.sweep(table, out=tmp_path / name, **options)
+    np.testing.assert_equal(matrices(tmp_path / "run"), matrices(tmp_path / "fresh"))
+    model = timitid.Trained.load(tmp_path / "run/models/vq-mfcc-4.h5")
+    assert model.recipe.label == options.get("label", "speaker")

@@ -224,3 +224,12 @@ def test_a_moved_corpus_keeps_its_cells(own_voices, tmp_path):
     written = scores.stat().st_mtime_ns
     timitid.sweep(shutil.copytree(own_voices, tmp_path / "copy"), out=tmp_path / "run", **VQ)
     assert scores.stat().st_mtime_ns == written
+
+
+def test_a_label_that_its_fold_did_not_train_is_never_chosen(voices, tmp_path):
+    table = pd.read_csv(voices / "manifest.csv").drop(columns="split")
+    table["path"], table["fold"] = [voices / p for p in table["path"]], table.index % 2
+    table.loc[table["speaker"] == "voice0001", "fold"] = 0
+    timitid.sweep(table, out=tmp_path, **VQ)
+    untrained = matrices(tmp_path)["vq-mfcc-4"] == -np.inf
+    assert untrained[:, 0].tolist() == (table["fold"] == 0).tolist() and not untrained[:, 1:].any()
