@@ -37,8 +37,15 @@ def tests(session: nox.Session) -> None:
 @nox.session
 def hmmlearn(session: nox.Session) -> None:
     """Check Viterbi against hmmlearn, which has no wheel and so needs a C++ compiler."""
-    session.install("-e", ".", "pytest", "hmmlearn")
+    session.install("-e", ".[test]", "hmmlearn")
     session.run("pytest", "tests/oracle_hmmlearn.py")
+
+
+@nox.session
+def transformers(session: nox.Session) -> None:
+    """Test the extra of that name, which brings PyTorch, with small models from the hub."""
+    session.install("-e", ".[transformers]", "pytest", "onnx")
+    session.run("pytest", "tests/extra_transformers.py", env={"TIMITID_TEST_HUB": "1"})
 
 
 @nox.session

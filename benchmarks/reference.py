@@ -48,7 +48,7 @@ def experiments(data: Path) -> dict[str, Callable[..., timitid.Report]]:
             timitid.sweep,
             data / "languages" / "languages.csv",
             label="language",
-            model=list(timitid.MODELS),
+            model="seg,shmm1,shmm2,vq,gmm,voiceprint",
         ),
         "sex": partial(timitid.sweep, same, label="sex", folds=3),
         "conditions": partial(timitid.sweep, same, config={"grid": degraded}, condition=CONDITIONS),

@@ -3,6 +3,7 @@
 import av
 import h5py
 import numpy as np
+import onnx
 import soundfile
 
 from timitid.audio.examine import examine
@@ -49,3 +50,16 @@ def stored(path):
     with h5py.File(path) as file:
         file.visit((names := []).append)
         return {name: file[name][...] for name in names if isinstance(file[name], h5py.Dataset)}
+
+
+def tiny_network(path, names=("x", "embedding"), about=None):
+    """An ONNX file whose embedding is the mean size of each band."""
+    graph = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["" : 13]>
+        tiny (float[N, T, 80] {names[0]}) => (float[N, 80] {names[1]}) {{
+            sizes = Abs({names[0]})
+            {names[1]} = ReduceMean<axes = [1], keepdims = 0>(sizes)
+        }}""")
+    onnx.helper.set_model_props(graph, about or {})
+    onnx.save(graph, path)
+    return path

@@ -223,3 +223,13 @@ def test_reading_a_wav_imports_nothing_heavy(tmp_path):
     )
     command = [sys.executable, "-c", code, save(tmp_path / "a.wav", speech())]
     assert subprocess.check_output(command, text=True).split() == ["16000"]
+
+
+@pytest.mark.parametrize("codec", ["flac", "mp3"])
+def test_of_a_long_recording_only_the_louder_stretches_are_held(tmp_path, codec):
+    samples = np.random.default_rng(0).normal(0, 1e-3, 8000 * 1800).astype(np.float32)
+    samples[8000 * 1000 :][:16000] += speech()
+    path = encode(tmp_path / f"long.{codec}", samples, codec, 8000)
+    audio, peak = traced(lambda: read_audio(path, most=60))
+    assert 30 < len(audio.samples) / 8000 < 120 and audio.samples.max() > 0.3
+    assert peak < samples.nbytes / 4

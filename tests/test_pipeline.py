@@ -28,22 +28,11 @@ from timitid.store.run import Run
 RATE = 16000
 
 
-@pytest.fixture(scope="module")
-def memos(tmp_path_factory):
-    """Recordings of several chunks, with pauses for VAD to cut."""
-    folder = tmp_path_factory.mktemp("memos")
-    timitid.write_voices(folder, 3, train=2, test=1, seconds=7.0)
-    for path in folder.glob("*/*.wav"):
-        samples = soundfile.read(path)[0]
-        save(path, np.r_[samples[:50_000], samples[:30_000] / 1000, samples[50_000:]])
-    return folder
-
-
-def same_scores(corpus, model, folder, **settings):
-    timitid.train(corpus, folder / "m.h5", model=model, size=4, **settings)
+def same_scores(corpus, model, folder, size=4, **settings):
+    timitid.train(corpus, folder / "m.h5", model=model, size=size, **settings)
     trained = timitid.Trained.load(folder / "m.h5")
     values = trained.model.values() | trained.features.values()
-    timitid.sweep(corpus, model=model, out=folder / "run", **values)
+    timitid.sweep(corpus, model=model, features=trained.features.name, out=folder / "run", **values)
     (scores,) = Run.load(folder / "run").scores()
     clips = [timitid.read_audio(corpus / path) for path in scores.path]
     front_end = trained.features

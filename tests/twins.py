@@ -190,3 +190,19 @@ def decomposition(y, passes, ordered):
                 functions[k + 1, n] = 1 - functions[k, n]
         targets = np.array(list(map(ordered, np.linalg.lstsq(functions.T, y, rcond=None)[0])))
     return events, targets, functions
+
+
+def plda(voices, between, within, prior, iterations):
+    """EM for the two covariances, a vector at a time. Their start is also their prior."""
+    first_between, first_within = between, within
+    for _ in range(iterations):
+        of_voices, of_errors = prior * first_between, prior * first_within
+        for own in voices:
+            covariance = np.linalg.inv(np.linalg.inv(between) + len(own) * np.linalg.inv(within))
+            voice = covariance @ np.linalg.solve(within, own.sum(axis=0))
+            of_voices = of_voices + covariance + np.outer(voice, voice)
+            for vector in own:
+                of_errors = of_errors + covariance + np.outer(vector - voice, vector - voice)
+        between = of_voices / (len(voices) + prior)
+        within = of_errors / (sum(map(len, voices)) + prior)
+    return between, within

@@ -11,3 +11,7 @@ class AudioError(TimitidError):
 
 class StoreError(TimitidError):
     """A stored file is missing, damaged, of another kind, or from a newer timitid."""
+
+
+class NetworkError(TimitidError):
+    """A pretrained network cannot be had, or cannot be used."""

@@ -1,6 +1,7 @@
 """Progress on standard error, shown on a terminal while the `timitid` logger is at level INFO."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -11,7 +12,10 @@ from rich.console import Console
 def bar(description: str, total: int) -> Iterator[Callable[[], None]]:
     """Yields the function that takes one step. Any thread may call it."""
     console = Console(stderr=True)
-    if not (console.is_terminal and logging.getLogger("timitid").isEnabledFor(logging.INFO)):
+    main = threading.current_thread() is threading.main_thread()  # a task is a step of another bar
+    if not (
+        main and console.is_terminal and logging.getLogger("timitid").isEnabledFor(logging.INFO)
+    ):
         yield lambda: None
         return
     from rich.progress import Progress

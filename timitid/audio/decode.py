@@ -4,6 +4,8 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import batched
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +32,12 @@ class Audio(NamedTuple):
 
 
 def read_audio(
-    path: AnyPath, start: float = math.nan, end: float = math.nan, channel: int = 0
+    path: AnyPath,
+    start: float = math.nan,
+    end: float = math.nan,
+    channel: int = 0,
+    *,
+    most: float = math.inf,
 ) -> Audio:
     """Decode a file to mono float32 samples, shape (count,), and their rate.
 
@@ -40,6 +47,8 @@ def read_audio(
         Seconds. NaN is the file's own.
     channel : int
         From 1. 0 takes them all.
+    most : float
+        Of a recording longer than so many seconds, only stretches from all over it are kept.
 
     Examples
     --------
@@ -47,13 +56,13 @@ def read_audio(
     """
     if not os.path.isfile(path := expanded(path)):  # noqa: PTH113 - unlike Path's, these never raise
         raise AudioError("not a file" if os.path.lexists(path) else "no such file")
-    audio = _mono(lambda: _blocks(path, start, end), channel)
+    audio = _mono(lambda: _thinned(_blocks(path, start, end), most), channel)
     if start > 0 and not len(audio.samples):
         raise AudioError(f"the span starts at {start:g} s, after the recording ends")
     return _checked(audio)
 
 
-def as_audio(samples: np.ndarray, rate: float) -> Audio:
+def as_audio(samples: np.ndarray, rate: float, *, most: float = math.inf) -> Audio:
     """Take an array of any numeric type. Of two axes, the shorter holds the channels."""
     array = np.asarray(samples)
     if array.ndim not in (1, 2) or array.dtype.kind not in "iuf":
@@ -68,7 +77,11 @@ def as_audio(samples: np.ndarray, rate: float) -> Audio:
         frames /= 2 ** (8 * array.itemsize - 1)
     if 0 < len(frames) < frames.shape[1]:
         frames = frames.T
-    return _checked(_mono(lambda: [(frames, round(rate))] if frames.size else []))
+    blocks = [
+        (frames[at : at + BLOCK], round(rate))
+        for at in range(0, frames.size and len(frames), BLOCK)
+    ]
+    return _checked(_mono(lambda: _thinned(blocks, most)))
 
 
 def resample(audio: Audio, rate: int) -> np.ndarray:
@@ -109,6 +122,25 @@ def _blocks(path: str | Path, start: float, end: float) -> Iterator[Block]:
         from timitid.audio.ffmpeg import ffmpeg_blocks
 
         yield from ffmpeg_blocks(path, start, end)
+
+
+def _thinned(blocks: Iterable[Block], seconds: float) -> Iterator[Block]:
+    """Whenever they exceed `seconds`, only the louder of each two neighbours stays."""
+    if seconds == math.inf:
+        yield from blocks
+        return
+    kept, stride = list[tuple[float, Block]](), 1
+    for number, (frames, rate) in enumerate(blocks):
+        new = float(frames[::16].var()) if len(frames) else 0, (frames, rate)
+        if number % stride:
+            kept[-1] = max(kept[-1], new, key=itemgetter(0))
+        elif len(kept) * BLOCK > seconds * rate and len(kept) % 2 == 0:
+            kept = [max(pair, key=itemgetter(0)) for pair in batched(kept, 2, strict=True)] + [new]
+            stride *= 2
+        else:
+            kept.append(new)
+    while kept:
+        yield kept.pop(0)[1]
 
 
 def _open_with_soundfile(path: str | Path) -> soundfile.SoundFile | None:

@@ -38,7 +38,7 @@ class Condition:
 
     def apply(self, samples: np.ndarray, rate: int, seed: int) -> np.ndarray:
         """Return the degraded samples, at the same rate. `seed` chooses the noise."""
-        if self.kind == "clean":
+        if self in (CLEAN, INTACT):
             return samples
         random = np.random.default_rng(seed)
         match self.kind, self.amount:
@@ -59,7 +59,8 @@ class Condition:
                 return fft.irfft(fft.rfft(samples, size) * gain, size)[: len(samples)]
 
 
-CLEAN = Condition("clean")
+CLEAN, TELEPHONE = Condition("clean"), Condition("telephone")
+INTACT = Condition("intact")  # as clean, but like the others it is for test audio alone
 
 
 class Noise(NamedTuple):

@@ -1,12 +1,13 @@
 """Decoding with PyAV: phone memos, browser recordings, MP3, and files with no stated length."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain, islice
 from pathlib import Path
 
 import av
 
-from timitid.audio.limits import BLOCK, Block, check_size, span_frames
+from timitid.audio.limits import BLOCK, MOST_HOURS, Block, check_size, span_frames
 from timitid.errors import AudioError
 
 # No playlists and no network: a file must not be able to make FFmpeg open anything else.
@@ -16,6 +17,7 @@ LOCAL_ONLY = {
     "mpegts,nistsphere,ogg,shn,w64,wav,wv",
 }
 RUN_UP = 0.5  # seconds decoded before a span, since a lossy frame depends on those before it
+_HEAD = 4096  # packets that are held while they are counted. More are read twice
 ENDLESS = 2**53
 
 
@@ -50,18 +52,24 @@ def _decode(container: av.container.InputContainer, start: float, end: float) ->
         container.seek(origin + int((first / rate - RUN_UP) / tick), stream=stream)
 
     # Packets are cheap to count, so an over-long recording is refused before any is decoded.
-    packets: deque[av.Packet] = deque()
-    stated = 0.0
-    for packet in container.demux(stream):
-        packets.append(packet)
-        stated += (packet.duration or 0) * tick * rate
-        check_size(min(stated, count), channels, rate)
-        if packet.pts is not None and (packet.pts - origin) * tick > end + RUN_UP:
-            break
+    packets: Iterable[av.Packet] = container.demux(stream)
+    head: list[av.Packet] = []
+    if count > MOST_HOURS * 3600 * rate:
+        head += islice(packets, _HEAD)
+        with (
+            av.open(container.name, container_options=LOCAL_ONLY)
+            if head[_HEAD - 1 :]
+            else nullcontext() as again
+        ):
+            ticks = sum(
+                packet.duration or 0 for packet in (again.demux(audio=0) if again else head)
+            )
+        check_size(min(ticks * tick * rate - first * bool(again), count), channels, rate)
 
     converter = av.AudioResampler("flt", rate=rate, frame_size=BLOCK)
+    frames_in = (frame for packet in chain(head, packets) for frame in packet.decode())
     skip = decoded = 0
-    for number, frame in enumerate(_frames(packets)):
+    for number, frame in enumerate(chain(frames_in, [None])):  # None flushes the converter
         if number == 0 and frame is not None:
             reached = round(((frame.pts or 0) - origin) * tick * rate) if seeking else 0
             skip = max(first - reached, 0)
@@ -72,13 +80,6 @@ def _decode(container: av.container.InputContainer, start: float, end: float) ->
             if decoded >= skip + count:
                 return
             check_size(decoded, frames.shape[1], rate)  # packets can understate their length
-
-
-def _frames(packets: deque[av.Packet]) -> Iterator[av.AudioFrame | None]:
-    """Decode and let go of each packet. The last None flushes the converter."""
-    while packets:
-        yield from packets.popleft().decode()
-    yield None
 
 
 def _why_unreadable(path: Path) -> str:

@@ -21,7 +21,8 @@ class Clip(NamedTuple):
     """A recording that is not yet decoded."""
 
     name: str
-    read: Callable[[], Audio]
+    read: Callable[..., Audio]  # which takes `most`, as `read_audio` does
+    speaker: str = ""
 
 
 def audio_of(recording: Recording) -> Audio:

@@ -7,15 +7,15 @@ from timitid.errors import AudioError
 FRAME_RATE = 100
 LEAST_SECONDS = 0.2
 
-_SMOOTHING, _HANGOVER = 5, 30  # frames on each side: of a level's mean, and kept around speech
+_SMOOTHING = 5  # frames on each side of a level's mean
 _DEPTH = 1000  # speech is within 30 dB of the loud frames
 _CONTRAST = 2  # and 3 dB above the quiet ones
 
 
-def detect(samples: np.ndarray, rate: int) -> tuple[np.ndarray, np.ndarray]:
+def detect(samples: np.ndarray, rate: int, margin: float = 0.3) -> tuple[np.ndarray, np.ndarray]:
     """The samples without long pauses, and the numbers of the frames that they come from.
 
-    A steady sound, such as hiss, leaves none.
+    `margin` seconds are kept on each side of speech. A steady sound, such as hiss, leaves none.
     """
     frames = _framed(samples, rate)
     kept = np.arange(len(frames))
@@ -26,15 +26,17 @@ def detect(samples: np.ndarray, rate: int) -> tuple[np.ndarray, np.ndarray]:
         quiet, loud = ranked[len(ranked) // 10], ranked[-1 - min(len(ranked) // 20, FRAME_RATE)]
         # Where there is much noise, the bar is a third of the way from its level to that of speech.
         active = levels >= max(loud / _DEPTH, np.cbrt(quiet * quiet * loud))
-        kept = kept[(_moving_mean(active, _HANGOVER) > 0) & (loud > _CONTRAST * quiet)]
+        kept = kept[
+            (_moving_mean(active, round(margin * FRAME_RATE)) > 0) & (loud > _CONTRAST * quiet)
+        ]
     return (frames if len(kept) == len(frames) else frames[kept]).ravel(), kept
 
 
-def speech_in(samples: np.ndarray, rate: int) -> tuple[np.ndarray, np.ndarray]:
+def speech_in(samples: np.ndarray, rate: int, margin: float) -> tuple[np.ndarray, np.ndarray]:
     """What `detect` finds, or `AudioError` if that is too little to tell a voice by."""
     if (seconds := len(samples) / rate) < LEAST_SECONDS:
         raise AudioError(f"too short: {seconds:.2f} s, and a voice needs {LEAST_SECONDS} s")
-    speech, kept = detect(samples, rate)
+    speech, kept = detect(samples, rate, margin)
     if len(kept) < LEAST_SECONDS * FRAME_RATE / 2 or not speech.any():
         raise AudioError("no speech: only a steady sound")
     return speech, kept

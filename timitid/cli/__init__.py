@@ -56,7 +56,7 @@ def main() -> None:
     # Imports make objects that all stay. Searching them for garbage, meanwhile and on exit, would
     # take a fifth of a short command.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(lambda: "torch" in sys.modules or gc.freeze())  # PyTorch would report leaks
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be in any script
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("timitid")

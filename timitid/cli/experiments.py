@@ -64,9 +64,13 @@ def reproduce(
 def sweep(
     corpus: CorpusPath,
     model: Annotated[
-        List, _names("seg, shmm1, shmm2, vq, gmm, voiceprint", "the first five")
+        List,
+        _names("seg, shmm1, shmm2, vq, gmm, voiceprint, cosine, plda, linear", "the first five"),
     ] = None,
-    features: Annotated[List, _names("mfcc, lsf, event-lsf, event-targets", "mfcc")] = None,
+    features: Annotated[
+        List,
+        _names("mfcc, lsf, event-lsf, event-targets, embedding, hidden-states", "each model's own"),
+    ] = None,
     size: Annotated[
         List, Option(metavar="LIST", help="Such as 4,8.", show_default="each model's own")
     ] = None,

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 _logger = logging.getLogger("timitid")
 
 ModelFile = Annotated[Path, Argument(metavar="FILE.h5", help="A model file.")]
-AudioPaths = Annotated[list[Path], Argument(metavar="AUDIO...", help="Files or folders.")]
+AudioPaths = Annotated[
+    list[Path], Argument(metavar="AUDIO...", help="Files or folders, or a corpus.")
+]
 
 
 class Format(StrEnum):
@@ -41,9 +43,14 @@ def train(
         Path | None,
         Option(metavar="CORPUS", help="Other voices, recorded as the group's are, to borrow."),
     ] = None,
-    model: Annotated[str, Option(help="voiceprint, seg, shmm1, shmm2, vq or gmm.")] = "voiceprint",
+    model: Annotated[
+        str | None,
+        Option(
+            help="cosine, voiceprint, or any that a sweep takes.", show_default="the task's best"
+        ),
+    ] = None,
     features: Annotated[
-        str | None, Option(help="For the papers' models.", show_default="mfcc")
+        str | None, Option(help="The front end.", show_default="the model's own")
     ] = None,
     size: Annotated[int | None, Option(help="Components.", show_default="the model's own")] = None,
     assignments: Annotated[
@@ -62,7 +69,7 @@ def enroll(
     audio: AudioPaths,
     jobs: Jobs = None,
 ) -> None:
-    """Add somebody to a model file from `train`, or add to their speech."""
+    """Add somebody to a model file, which may be new, or add to their speech."""
     _summarise(timitid.enroll(model, label, audio, jobs=jobs), model)
 
 
@@ -90,7 +97,7 @@ def _summarise(labels: pd.DataFrame, path: Path) -> None:
         f"{printable(str(path))} holds {counted(len(labels), 'label')}, with {seconds:,.0f} s of "
         f"speech from {counted(recordings, 'recording')}."
     )
-    _logger.info("The file keeps that speech, so treat it as personal data.")
+    _logger.info("Treat the file as personal data.")
 
 
 def _print_table(found: list[Verdict]) -> None:

@@ -84,13 +84,22 @@ class Corpus:
         return self.table[["path", "start", "end"]].to_numpy().tolist()
 
 
-def read_corpus(source: CorpusSource, label: str | None = None, task: str | None = None) -> Corpus:
-    """Read a manifest, a folder in any known layout, or a table with a manifest's columns."""
+def read_corpus(
+    source: CorpusSource,
+    label: str | None = None,
+    task: str | None = None,
+    *,
+    labelled: bool = True,
+) -> Corpus:
+    """Read a manifest, a folder in any known layout, or a table with a manifest's columns.
+
+    Unless it must be `labelled`, rows without a label are kept.
+    """
     label = label.strip().lower() if label else None
     if isinstance(source, pd.DataFrame):
         text = source.astype(object).where(source.notna(), "").map(str).reset_index(drop=True)
         listing = manifest.from_table(text, Path.cwd())
-        return _corpus("table", Path.cwd(), "manifest", listing, label, task)
+        return _corpus("table", Path.cwd(), "manifest", listing, label, task, labelled)
     path = Path(os.path.abspath(expanded(source)))  # noqa: PTH100 - it never raises
     if not os.path.lexists(path):
         raise TimitidError(f"{source} does not exist.")
@@ -102,21 +111,27 @@ def read_corpus(source: CorpusSource, label: str | None = None, task: str | None
     place = Place(root if path.is_dir() else root / path.name, usual)
     for layout, read in LAYOUTS.items():
         if (found := read(place)) is not None:
-            return _corpus(name, root, layout, found, label, task)
+            return _corpus(name, root, layout, found, label, task, labelled)
     raise TimitidError(f"{source} holds no recordings.")
 
 
 def _corpus(
-    name: str, root: Path, layout: str, listing: Listing, label: str | None, task: str | None
+    name: str,
+    root: Path,
+    layout: str,
+    listing: Listing,
+    label: str | None,
+    task: str | None,
+    labelled: bool,
 ) -> Corpus:
     table, notes = listing.table, list(listing.notes)
     if table.empty:
         raise TimitidError(f"{name} lists no recordings.")
-    table, label = _choose_label(table, label or listing.label, name, asked=label is not None)
+    table, label = _choose_label(table, label or listing.label, name, label is not None, labelled)
     for column in dict.fromkeys((label, "speaker", "session")):
         table[column] = _converted(table, column, _tidy)
     table["label"] = table[label]
-    if blank := int((table["label"] == "").sum()):
+    if blank := labelled and int((table["label"] == "").sum()):
         if blank == len(table):
             raise TimitidError(f"The '{label}' column of {name} is blank in every row.")
         notes.append(f"Left out for a blank {label}: {counted(blank, 'row')}.")
@@ -139,7 +154,7 @@ def _corpus(
 
 
 def _choose_label(
-    table: pd.DataFrame, label: str, name: str, *, asked: bool
+    table: pd.DataFrame, label: str, name: str, asked: bool, labelled: bool
 ) -> tuple[pd.DataFrame, str]:
     for ours, theirs in SYNONYMS.items():
         if ours not in table:
@@ -154,7 +169,7 @@ def _choose_label(
     if label not in table and not asked and "label" in table:
         label = "label"
     choices = [column for column in table if column not in ("path", UNREADABLE, *CONVERTERS)]
-    if label not in choices:
+    if labelled and label not in choices:
         advice = f"Choose one with --label: {', '.join(map(str, choices))}." if choices else ""
         raise TimitidError(f"{name} has no '{label}' column to identify. {advice}".strip())
     return table, label

@@ -10,17 +10,21 @@ from pathlib import Path
 
 import numpy as np
 
-from timitid.audio.decode import Audio, resample
+from timitid.audio.decode import Audio, read_audio, resample
 from timitid.audio.degrade import CLEAN, Condition
 from timitid.audio.examine import Finding, examine
+from timitid.audio.recordings import Clip
 from timitid.errors import TimitidError
 from timitid.experiments.keys import key
 from timitid.features.base import NOTHING, Features, Shared
 from timitid.models.speech import Speech
 from timitid.paths import stamp
+from timitid.pipeline.enrolment import Chunk, Chunking, Enrolment, embedded, read_chunks
+from timitid.sequences import grouped
 from timitid.store import work
 
-type Extraction = tuple[Features, Condition]
+type Hearing = tuple[Features, Condition]
+type Extraction = Hearing | Chunking
 # A row for each utterance: its vectors, its frames, and a digest of the vectors. Models are keyed
 # by the digests, so they outlive a corpus that is only moved or copied.
 type Counts = dict[Extraction, np.ndarray]
@@ -37,6 +41,7 @@ class Block:
     present: list[str]  # the files that existed when the block was planned
     seed: int  # of the conditions' noise
     tested: Sequence[int] = ()  # the places that conditions degrade
+    trained: Sequence[int] = ()  # and those that are embedded in chunks
 
     def examine(self, wanted: Sequence[Features]) -> tuple[list[Finding], Counts]:
         """What the protocol must know of each utterance, and features while the audio is at hand.
@@ -47,7 +52,7 @@ class Block:
         if stored := work.find(path):
             return [Finding(*row) for row in stored[0]["findings"]], {}
         findings: list[Finding] = []
-        rows: dict[Extraction, list[Row]] = {}
+        rows: dict[Hearing, list[Row]] = {}
         for audio, finding in self.decoded(range(len(self.utterances))):
             if audio and not rows:
                 rate = round(2 * finding.band)
@@ -62,14 +67,16 @@ class Block:
     def extract(self, wanted: Sequence[Extraction]) -> Counts:
         """Store those of `wanted` that are not stored yet."""
         found = {each: f[1]["counts"] for each in wanted if (f := work.find(self._file(each)))}
-        rows: dict[Extraction, list[Row]] = {each: [] for each in wanted if each not in found}
+        missing = [each for each in wanted if each not in found]
+        found |= {each: self._embed(each) for each in missing if isinstance(each, Chunking)}
+        rows: dict[Hearing, list[Row]] = {e: [] for e in missing if not isinstance(e, Chunking)}
         clean = any(condition == CLEAN for _, condition in rows)
         places = range(len(self.utterances)) if clean else self.tested if rows else ()
         for place, (audio, finding) in enumerate(self.decoded(places)):
             self._append(rows, audio, finding, tested=place in self.tested)
         return found | self._write(rows)
 
-    def load(self, extraction: Extraction, places: Sequence[int]) -> list[np.ndarray]:
+    def load(self, extraction: Hearing, places: Sequence[int]) -> list[np.ndarray]:
         """These utterances' vectors or, for a front end that has yet to learn, their samples."""
         features, condition = extraction
         if features.learns:
@@ -78,6 +85,25 @@ class Block:
         _, arrays = work.load(self._file(extraction))
         utterances = list(Speech(arrays["vectors"], np.r_[0, np.cumsum(arrays["counts"][:, 0])]))
         return [utterances[place].copy() for place in places]  # a view would hold on to the block
+
+    def clip(self, place: int) -> Clip:
+        return Clip(self.utterances[place][0], partial(read_audio, *self.utterances[place]))
+
+    def chunks(self, how: Chunking) -> dict[int, list[Chunk]]:
+        """The embedded chunks of each place."""
+        chunks = Enrolment.of(work.load(self._file(how))[1], how.features.rate).chunks
+        return grouped(chunks, lambda chunk: int(chunk.label))
+
+    def _embed(self, how: Chunking) -> np.ndarray:
+        """Each recording is capped alone, under its place as a label, so any fold can use it."""
+        counts, chunks = np.zeros((len(self.utterances), 3), np.int64), []
+        for place in self.trained:
+            chunks += (own := embedded(read_chunks([(str(place), self.clip(place))], how)[0], how))
+            frames = sum(chunk.length for chunk in own) // how.features.hop_length
+            counts[place] = len(own), frames, _digest(b"".join(c.vectors.tobytes() for c in own))
+        arrays = Enrolment(chunks, how.features.rate).arrays() if chunks else {}
+        work.save(self._file(how), {}, arrays | {"counts": counts})
+        return counts
 
     def decoded(self, places: Container[int]) -> Iterator[tuple[Audio | None, Finding]]:
         """Every utterance in turn, with no audio unless it is at one of these places."""
@@ -89,7 +115,7 @@ class Block:
 
     def _append(
         self,
-        rows: dict[Extraction, list[Row]],
+        rows: dict[Hearing, list[Row]],
         audio: Audio | None,
         found: Finding,
         *,
@@ -106,7 +132,7 @@ class Block:
                 signals[kind] = self._degraded(at_rate(rate), rate, condition, found), {}
             vectors, _, frames = features.extract(*signals[kind])
             content = (signals[kind][0] if features.learns else vectors).tobytes()
-            each.append((vectors, frames, int.from_bytes(hashlib.sha256(content).digest()[:7])))
+            each.append((vectors, frames, _digest(content)))
 
     def _degraded(
         self, samples: np.ndarray, rate: int, condition: Condition, found: Finding
@@ -114,8 +140,8 @@ class Block:
         seed = zlib.crc32(found.fingerprint.encode(), self.seed)  # so no other utterance matters
         return np.ascontiguousarray(condition.apply(samples, rate, seed), np.float32)
 
-    def _write(self, rows: dict[Extraction, list[Row]]) -> Counts:
-        counts = {}
+    def _write(self, rows: dict[Hearing, list[Row]]) -> Counts:
+        counts: Counts = {}
         for extraction, own in rows.items():
             counts[extraction] = np.array([(len(v), *rest) for v, *rest in own], np.int64)
             vectors = np.concatenate([v for v, *_ in own if len(v)] or [NOTHING.vectors])
@@ -125,6 +151,12 @@ class Block:
         return counts
 
     def _file(self, extraction: Extraction) -> Path:
+        if isinstance(extraction, Chunking):
+            return self.folder / f"{self.key}-{key(extraction, self.trained)}.h5"
         condition = extraction[1]
         noise = condition != CLEAN and (self.tested, self.seed, list(map(stamp, condition.files)))
         return self.folder / f"{self.key}-{key(extraction, noise)}.h5"
+
+
+def _digest(content: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(content).digest()[:7])

@@ -60,10 +60,18 @@ class FeatureStore:
         self.findings = [examined[b][0][p] for b, p in zip(self.block, self.place, strict=True)]
         return self.findings
 
-    def extract(self, wanted: Sequence[Extraction], tested: np.ndarray, workers: Workers) -> None:
-        """Store the rest. Conditions degrade only the rows that are `tested`."""
+    def extract(
+        self,
+        wanted: Sequence[Extraction],
+        tested: np.ndarray,
+        trained: np.ndarray,
+        workers: Workers,
+    ) -> None:
+        """Store the rest. Conditions are for the `tested` rows, and chunks for the `trained`."""
         for number, places in self._places(self.order[tested[self.order]]):
             self.blocks[number] = replace(self.blocks[number], tested=places)
+        for number, places in self._places(self.order[trained[self.order]]):
+            self.blocks[number] = replace(self.blocks[number], trained=places)
         todo = [
             (stored, partial(block.extract, missing))
             for block, stored in zip(self.blocks, self._stored, strict=True)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from timitid.audio.degrade import CLEAN
 from timitid.corpora.protocol import Protocol
 from timitid.corpora.reading import Corpus
 from timitid.experiments.blocks import Extraction
@@ -62,8 +61,8 @@ class Experiment:
     def folds(self, cell: Cell) -> list[Fold]:
         folds, recipe = [], cell.recipe
         for number in range(self.protocol.folds):
-            train = self._side((recipe.features, CLEAN), cell.labels, number, False)
-            test = self._side((recipe.features, cell.condition), cell.labels, number, True)
+            train = self._side(cell.extractions[0], cell.labels, number, False)
+            test = self._side(cell.extractions[1], cell.labels, number, True)
             name = cell.model_name + f"-fold{number + 1}" * (self.protocol.folds > 1)
             folds.append(Fold(name, key(recipe, train.key, self.store.salt), recipe, train, test))
         return folds

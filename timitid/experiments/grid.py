@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from timitid.audio.degrade import CLEAN, Condition, parse_condition
+from timitid.audio.degrade import CLEAN, INTACT, Condition, parse_condition
 from timitid.corpora.reading import Corpus
 from timitid.errors import TimitidError
+from timitid.experiments.blocks import Extraction
 from timitid.experiments.config import Table, listed
 from timitid.features import FEATURES
 from timitid.features.base import Features
@@ -45,7 +46,21 @@ class Cell:
         return axes | model.values() | features.values()
 
     def at_most(self, rate: int) -> Cell:
-        return replace(self, recipe=self.recipe.at(min(self.recipe.features.rate, rate)))
+        own = self.recipe.features.rate
+        return replace(
+            self, recipe=self.recipe.at(own if self.recipe.model.copies else min(own, rate))
+        )
+
+    @property
+    def extractions(self) -> tuple[Extraction, Extraction]:
+        """What it trains on, and what it is tested on."""
+        recipe, features = self.recipe, self.recipe.features
+        if recipe.pooled:
+            return recipe.chunking, (
+                features,
+                INTACT if self.condition == CLEAN else self.condition,
+            )
+        return (features, CLEAN), (features, self.condition)
 
 
 def expand(
@@ -74,7 +89,9 @@ def expand(
             except TimitidError as error:
                 skipped[name] = str(error).removesuffix(".")
                 continue
-            recipe = Recipe(*pair, corpus.label, corpus.task, corpus.synthetic)
+            recipe = Recipe(
+                pair[0], pair[1].resolved(), corpus.label, corpus.task, corpus.synthetic
+            )
             shown = str(replace(condition, files=[noise_names[file] for file in condition.files]))
             cell = cells.get(name) or Cell(
                 name, model_name, recipe, condition, shown, labels, set(), None
@@ -90,11 +107,17 @@ def expand(
 
 
 def _pairs(grid: Table) -> Iterator[Kinds]:
-    usual = [name for name, model in MODELS.items() if not model.enrols]
-    sets = listed("features", grid.get("features", "mfcc"))
-    for name in listed("model", grid.get("model", usual)):
+    sets = listed("features", grid["features"]) if "features" in grid else []
+    papers = [name for name, model in MODELS.items() if not model.enrols]
+    if "model" not in grid and sets:
+        for kind in dict.fromkeys(look_up(FEATURES, name, "feature set") for name in sets):
+            yield from _pairs({"model": kind.usual_model or papers, "features": kind.name})
+        return
+    for name in listed("model", grid.get("model", papers)):
         model = look_up(MODELS, name, "model")
-        yield from dict.fromkeys((model, front_end_of(model, each)) for each in sets)
+        yield from dict.fromkeys(
+            (model, front_end_of(model, n)) for n in sets or [model.usual_features]
+        )
 
 
 def _check_names(grids: Sequence[Table], used: Sequence[type[Settings]]) -> None:

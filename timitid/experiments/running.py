@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from timitid.audio.degrade import CLEAN
 from timitid.corpora.protocol import make_protocol
 from timitid.corpora.reading import Corpus
 from timitid.errors import TimitidError
@@ -45,13 +44,15 @@ def run_experiment(
     samples = [path for block in (store.blocks[0], store.blocks[-1]) for path in block.present[:1]]
 
     with run_folder.claim(folder) as mark, connect(jobs, scheduler, [mark, *samples]) as workers:
-        front_ends = list(dict.fromkeys(cell.recipe.features for cell in cells))
-        findings, rate = store.examine(front_ends, workers), max(f.rate for f in front_ends)
+        framed = (cell.recipe.features for cell in cells if not cell.recipe.pooled)
+        findings = store.examine(list(dict.fromkeys(framed)), workers)
+        rate = max(cell.recipe.features.rate for cell in cells)
         split: dict[str, Any] = {"seed": config.seed, "folds": config.folds}
         protocol = make_protocol(corpus, findings, rate=rate, resplit=config.resplit, **split)
         cells = [cell.at_most(protocol.rate) for cell in cells]
-        wanted = dict.fromkeys((c.recipe.features, x) for c in cells for x in (CLEAN, c.condition))
-        store.extract(list(wanted), protocol.table["fold"].to_numpy() >= 0, workers)
+        wanted = list(dict.fromkeys(each for cell in cells for each in cell.extractions))
+        tested = protocol.table["fold"].to_numpy() >= 0
+        store.extract(wanted, tested, ~tested | (protocol.folds > 1), workers)
         experiment = Experiment(corpus, protocol, store)
 
         cells = list(trainable(cells, skipped, experiment))

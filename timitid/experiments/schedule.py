@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from itertools import batched, chain, pairwise
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from timitid.experiments import tasks
+from timitid.experiments.blocks import Hearing
 from timitid.experiments.folds import Experiment, Fold
 from timitid.experiments.grid import Cell
 from timitid.experiments.keys import key
@@ -78,9 +80,9 @@ def _stages(
     untrained = {f.name: f for f in chain(*folds.values()) if model_file(f.name) not in stored}
     for same in grouped(untrained.values(), lambda fold: fold.train.key).values():
         train, recipe = same[0].train, same[0].recipe
-        if recipe.model.max_speech or recipe.features.learns:
+        if recipe.model.max_speech or recipe.pooled or recipe.features.learns:
             located = store.locate(train.rows)
-            fitting += [partial(tasks.fit_to_audio, model(f), f, located) for f in same]
+            fitting += [partial(tasks.fit_to_chunks, model(f), f, located) for f in same]
             continue
         apart, ends = isinstance(recipe.model, LabelModel), [*train.firsts, len(train.rows)]
         runs = spans(train.rows[train.firsts]) if apart else [(0, len(train.labels))]
@@ -102,7 +104,7 @@ def _stages(
         for run in spans(test.rows):
             models = {part(fold.key, test.key, *run): model(fold) for fold in same}
             located = store.locate(test.rows[slice(*run)])
-            scoring.append(partial(tasks.score, models, test.extraction, located))
+            scoring.append(partial(tasks.score, models, cast(Hearing, test.extraction), located))
     for cell in unscored:
         trials, _ = experiment.trials(cell.labels)
         results = [

@@ -2,24 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import numpy as np
 
-from timitid.audio.decode import read_audio
 from timitid.audio.degrade import CLEAN
-from timitid.audio.recordings import Clip
 from timitid.errors import StoreError, TimitidError
-from timitid.experiments.blocks import Extraction
+from timitid.experiments.blocks import Hearing
 from timitid.experiments.feature_store import Located
 from timitid.experiments.folds import Fold
 from timitid.models.base import Parameters
 from timitid.models.speech import Speech
 from timitid.parallel import timed
-from timitid.pipeline.enrolment import Enrolment, read_chunks
-from timitid.pipeline.fitting import fit_audio, fit_vectors
+from timitid.pipeline.enrolment import Enrolment, capped, embedded, read_chunks
+from timitid.pipeline.fitting import fit_enrolment, fit_vectors
 from timitid.pipeline.recipe import Recipe
 from timitid.pipeline.trained import Provenance, Trained
 from timitid.store import work
@@ -36,16 +33,22 @@ def stored_key(path: Path, kind: type[Trained] | type[Scores]) -> str | None:
     return found.key if isinstance(found, Scores) else found.provenance and found.provenance.key
 
 
-def fit_to_audio(path: Path, fold: Fold, located: Located) -> None:
+def fit_to_chunks(path: Path, fold: Fold, located: Located) -> None:
     """Fit all labels at once, as `train` does."""
-    spans = [block.utterances[place] for block, places in located for place in places]
-    labels = np.searchsorted(fold.train.firsts, range(len(spans)), "right") - 1
-    clips = [Clip(span[0], partial(read_audio, *span)) for span in spans]
-    labelled = zip((fold.train.labels[label] for label in labels), clips, strict=True)
-    chunks, problems = read_chunks(labelled, fold.recipe)
-    if problems:
-        raise TimitidError(f"These recordings changed during the run: {some(problems)}.")
-    trained, seconds = timed(fit_audio, fold.recipe, Enrolment(chunks, fold.recipe.features.rate))
+    how, sizes = fold.recipe.chunking, np.diff([*fold.train.firsts, len(fold.train.rows)])
+    labels = chain(*map(repeat, fold.train.labels, sizes.tolist(), strict=True))
+    if fold.recipe.pooled:
+        stored = (
+            own[p] for block, places in located for own in [block.chunks(how)] for p in places
+        )
+        chunks = [c._replace(label=n) for n, own in zip(labels, stored, strict=True) for c in own]
+        chunks = embedded(capped(chunks, how), how)
+    else:
+        clips = (block.clip(place) for block, places in located for place in places)
+        chunks, problems = read_chunks(zip(labels, clips, strict=True), how)
+        if problems:
+            raise TimitidError(f"These recordings changed during the run: {some(problems)}.")
+    trained, seconds = timed(fit_enrolment, fold.recipe, Enrolment(chunks, how.features.rate))
     replace(trained, provenance=Provenance(fold.key, seconds)).save(path)
 
 
@@ -71,7 +74,7 @@ def join_model(path: Path, fold: Fold, parts: Sequence[Path]) -> None:
     Trained(fold.recipe, fold.train.labels, parameters, provenance=provenance).save(path)
 
 
-def score(parts: Mapping[Path, Path], extraction: Extraction, located: Located) -> None:
+def score(parts: Mapping[Path, Path], extraction: Hearing, located: Located) -> None:
     """Score some utterances by each part's model file."""
 
     def scores(trained: Trained) -> np.ndarray:
@@ -113,5 +116,5 @@ def join_scores(
     ).save(path)
 
 
-def _load(extraction: Extraction, located: Located) -> list[np.ndarray]:
+def _load(extraction: Hearing, located: Located) -> list[np.ndarray]:
     return list(chain(*(block.load(extraction, places) for block, places in located)))

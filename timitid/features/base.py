@@ -33,9 +33,13 @@ class Features(Settings, ABC):
     """A front end: the rate, voice activity detection (VAD), and the vectors of the speech."""
 
     learns: ClassVar[bool] = False  # if so, `Model.enrol` fits it, and its vectors are never cached
+    pretrained: ClassVar[bool] = False
+    framed: ClassVar[bool] = False  # whether vectors are frames, as against embeddings
+    usual_model: ClassVar[str] = ""  # where the user names none
 
     rate: int = setting(16000, 4000, 48000)
     vad: bool = setting(False)
+    vad_margin: float = setting(0.3, 0.0, 5.0)  # seconds kept on each side of speech
 
     @abstractmethod
     def vectors(self, samples: np.ndarray, shared: Shared) -> Extracted:
@@ -47,7 +51,7 @@ class Features(Settings, ABC):
         if not self.vad:
             return self.vectors(samples, shared)
         try:
-            speech, kept = speech_in(samples, self.rate)
+            speech, kept = self.speech(samples)
         except AudioError:
             return NOTHING
         vectors, positions, frames = self.vectors(speech, shared.setdefault("vad", {}))
@@ -55,6 +59,22 @@ class Features(Settings, ABC):
         places, within = np.divmod(positions * hop, step)
         cut = (len(samples) - len(speech)) // hop
         return Extracted(vectors, (kept[places] * step + within) // hop, frames + cut)
+
+    def speech(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return speech_in(samples, self.rate, self.vad_margin)
+
+    def pooled(self, vectors: np.ndarray) -> np.ndarray:
+        """One vector for an utterance: the mean and, of frames, their deviation."""
+        mean = vectors.mean(axis=0)
+        return np.r_[mean, vectors.std(axis=0)] if self.framed else mean
+
+    def resolved(self) -> Self:
+        """Tied to whatever it needs from outside, which is fetched now."""
+        return self
+
+    def candidates(self) -> list[Self]:
+        """The forms among which `train` may choose."""
+        return [self]
 
     @property
     def hop_length(self) -> int:
@@ -73,6 +93,8 @@ class Features(Settings, ABC):
 @dataclass(frozen=True, kw_only=True)
 class FrameFeatures(Features):
     """A feature set that analyses Hamming frames. It needs only `analyse`."""
+
+    framed = True
 
     window: float = setting(0.03, 0.005, 0.2)  # seconds
     hop: float = setting(0.01, 0.002, 0.2)

@@ -17,18 +17,28 @@ class Filterbank(NamedTuple):
     fft: tuple[np.ndarray, np.ndarray]
     filters: tuple[np.ndarray, np.ndarray]
     transform: np.ndarray
+    kaldi: bool
 
     @classmethod
     def of(
-        cls, framing: Framing, rate: int, edges: np.ndarray, transform: np.ndarray
+        cls,
+        framing: Framing,
+        rate: int,
+        edges: np.ndarray,
+        transform: np.ndarray,
+        kaldi: bool = False,
     ) -> Filterbank:
-        """Triangles of height 1, whose corners are at `edges` hertz."""
+        """Triangles of height 1 with corners at `edges` hertz. Kaldi's are straight in mels."""
         size = 1 << (len(framing[0]) - 1).bit_length()
-        hertz, bands = np.linspace(0, rate / 2, size // 2 + 1), range(len(edges) - 2)
-        weights = np.array([np.interp(hertz, edges[i : i + 3], [0, 1, 0]) for i in bands], "f4")
+        bins, bands = np.linspace(0, rate / 2, size // 2 + 1), range(len(edges) - 2)
+        if kaldi:
+            bins, edges = np.log1p(bins / 700), np.log1p(edges / 700)
+        weights = np.array([np.interp(bins, edges[i : i + 3], [0, 1, 0]) for i in bands], "f4")
         firsts, widths = (weights > 0).argmax(axis=1), (weights > 0).sum(axis=1)
         supports = np.column_stack([firsts, firsts + widths])
-        return cls(framing, plan_fft(size), (weights, supports), transform.astype(np.float32))
+        return cls(
+            framing, plan_fft(size), (weights, supports), transform.astype(np.float32), kaldi
+        )
 
     def __call__(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every frame's vector, and its energy."""

@@ -35,7 +35,7 @@ USUAL_SECONDS, MOST_SECONDS = 4.0, 20.0  # in a picture
 # The others only matter to training, or to vectors that are not decomposed.
 _EVENT_SETTINGS = ["rate", "window", "hop", "emphasis", "order", "reach", "event_rate"]
 _EVENT_SETTINGS += ["passes", "gap"]
-_SEGMENT_SETTINGS = [name for name in Mfcc.names() if name != "vad"]
+_SEGMENT_SETTINGS = [name for name in Mfcc.names() if not name.startswith("vad")]
 _SEGMENT_SETTINGS += ["min_duration", "max_duration", "segment_penalty"]
 
 

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from timitid.kernels.elementary import aligned, log, padded
+from timitid.kernels.elementary import aligned, log, maximum, padded
 from timitid.kernels.framing import count_frames, frame_buffer, load_frames, unload
 from timitid.kernels.jit import inline, kernel
-from timitid.kernels.vector import HALF, Vector, item, load_half, splat_half, store
+from timitid.kernels.vector import HALF, Vector, item, lane_sum, load_half, splat_half, store
 
 Complex = tuple[Vector, Vector]
 
 _BAND_FLOOR = 1e-10  # of the frame's energy, so that the level does not matter
+_KALDI_FLOOR = float(np.finfo(np.float32).eps)
 
 
 def plan_fft(size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -76,6 +77,26 @@ def _powers(z: np.ndarray, twiddles: np.ndarray, reversal: np.ndarray, powers: n
         store(powers, count - k, 0, (high[0] * high[0] + high[1] * high[1]) * 0.25)
 
 
+@inline
+def _remove_means(
+    samples: np.ndarray,
+    hop: int,
+    window: np.ndarray,
+    emphasis: float,
+    frames: np.ndarray,
+    spare: np.ndarray,
+) -> None:
+    """Make `load_frames`' frames Kaldi's, which lose their mean and are then emphasised alone."""
+    for lane in range(min(HALF, count_frames(samples, window, hop))):
+        own, total = samples[lane * hop :], splat_half(0.0)
+        for n in range(0, len(window), HALF):  # 400 samples are whole vectors
+            total += load_half(own[None], 0, n)
+        spare[0, lane] = lane_sum(total) / len(window) * (1 - emphasis)
+        frames[0, lane] = own[0] * (1 - emphasis) * window[0]
+    for n in range(len(window)):
+        store(frames, n, 0, load_half(frames, n, 0) - load_half(spare, 0, 0) * window[n])
+
+
 @kernel
 def cepstra(
     samples: np.ndarray,
@@ -83,32 +104,36 @@ def cepstra(
     fft: tuple[np.ndarray, np.ndarray],
     filters: tuple[np.ndarray, np.ndarray],
     transform: np.ndarray,
+    kaldi: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """`transform @ log(filters @ powers)` for each frame, and the frames' energies.
 
     `framing` is the window, hop and pre-emphasis; `fft` comes from `plan_fft`;
-    `filters` the weights (bands, bins) and each band's first bin and end.
+    `filters` the weights (bands, bins) and each band's first bin and end. With `kaldi`, the result
+    is the log bands themselves, of frames without their means, above Kaldi's fixed floor.
     """
     (window, hop, emphasis), (twiddles, reversal), (weights, supports) = framing, fft, filters
     count = count_frames(samples, window, hop)
-    result = np.empty((count, len(transform)), np.float32)
+    result = np.empty((count, len(weights) if kaldi else len(transform)), np.float32)
     energies, buffer = aligned(1, padded(count, HALF)), frame_buffer(window, hop)
     z, spectra = aligned(2 * len(reversal), HALF), aligned(len(reversal) + 1, HALF)
     bands, columns = aligned(len(weights), HALF), aligned(len(transform), HALF)
     for first in range(0, count, HALF):
         load_frames(samples, first, window, emphasis, buffer, z, energies)
+        if kaldi:
+            _remove_means(samples[first * hop :], hop, window, emphasis, z, bands)
         _transform(z, twiddles)
         _powers(z, twiddles, reversal, spectra)
         floor = load_half(energies, 0, first) * _BAND_FLOOR + 1e-30
         for band in range(len(weights)):
-            total = floor
+            total = splat_half(0.0) if kaldi else floor
             for k in range(supports[band, 0], supports[band, 1]):
                 total += load_half(spectra, k, 0) * item(weights, band, k)
-            store(bands, band, 0, log(total))
+            store(bands, band, 0, log(maximum(total, _KALDI_FLOOR) if kaldi else total))
         for j in range(len(transform)):
             total = splat_half(0.0)
             for band in range(len(weights)):
                 total += load_half(bands, band, 0) * item(transform, j, band)
             store(columns, j, 0, total)
-        unload(columns, result[first:])
+        unload(bands if kaldi else columns, result[first:])
     return result, energies[0, :count]

@@ -48,6 +48,7 @@ class Parameters(dict[str, np.ndarray]):
 class Model(Settings, ABC):
     sizes: ClassVar[tuple[int, ...]]  # what a sweep tries unless it is told
     needs: ClassVar[str] = ""  # the only feature set that it takes, if there is one
+    usual_features: ClassVar[str] = "mfcc"  # where the user names none
     enrols: ClassVar[bool] = False  # whether a sweep has `train`'s defaults, and not the papers'
 
     size: int = setting(32, 1, 4096)
@@ -74,6 +75,11 @@ class Model(Settings, ABC):
     @abstractmethod
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
         """Prepare for scoring. The result is called from several threads."""
+
+    @property
+    def copies(self) -> bool:
+        """Whether it enrols telephone copies, and so takes any band without being narrowed."""
+        return False
 
     def vectors_needed(self) -> int:
         """With fewer for a label, some components would have nothing to stand for."""

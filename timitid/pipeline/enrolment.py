@@ -4,7 +4,8 @@ Under a cap, what is kept and its order depend only on which recordings were giv
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import batched, chain, groupby
 from typing import NamedTuple
@@ -12,18 +13,30 @@ from typing import NamedTuple
 import numpy as np
 
 from timitid.audio import vad
-from timitid.audio.decode import Audio, resample
+from timitid.audio.decode import resample
+from timitid.audio.degrade import TELEPHONE
 from timitid.audio.examine import measure_band
 from timitid.audio.recordings import Clip
 from timitid.errors import AudioError
+from timitid.features.base import Features, Shared
 from timitid.parallel import spread
-from timitid.pipeline.recipe import Recipe
+from timitid.progress import track
 from timitid.store.container import Arrays
 
 _CHUNK_SECONDS, _COHORT_SECONDS = 3, 24
 _TOTAL, _LEAST = 6 * 3600, 30  # seconds: many labels share the total, down to the least
 _FULL_SCALE = 32767
 _BATCH = 64  # recordings read between cappings
+_COPIES = 8  # the chunks of a label that get a telephone copy
+_NONE = np.empty(0, np.int16)
+
+
+class Chunking(NamedTuple):
+    """What a recipe's chunks depend on."""
+
+    features: Features
+    max_speech: float
+    copies: bool
 
 
 class Chunk(NamedTuple):
@@ -35,7 +48,10 @@ class Chunk(NamedTuple):
     recording: str  # a digest of its samples
     band: float
     source_rate: int
-    samples: np.ndarray  # int16 under a cap, else float32
+    length: int  # in samples
+    samples: np.ndarray = _NONE  # int16 under a cap, else float32; none once it is embedded
+    vectors: np.ndarray = _NONE  # rows: its embedding, and perhaps that of its telephone copy
+    clip: Clip | None = None  # where it has just come from: never stored
 
     @property
     def signal(self) -> np.ndarray:
@@ -48,49 +64,57 @@ class Enrolment:
     chunks: list[Chunk]
     rate: int
 
+    @property
+    def is_audio(self) -> bool:
+        return any(len(chunk.samples) for chunk in self.chunks)
+
     def arrays(self) -> Arrays:
-        *facts, samples = zip(*self.chunks, strict=True)
-        if len({each.dtype for each in samples}) > 1:
-            samples = tuple(chunk.signal for chunk in self.chunks)
+        *facts, samples, vectors, _ = zip(*self.chunks, strict=True)
         arrays = {
             name: np.array(column, object if isinstance(column[0], str) else None)
             for name, column in zip(Chunk._fields, facts, strict=False)
         }
-        lengths = np.array(list(map(len, samples)))
-        return arrays | {"length": lengths, "samples": np.concatenate(samples)}
+        if not self.is_audio:
+            rows = np.array(list(map(len, vectors)))
+            return arrays | {"vectors": np.concatenate(vectors), "rows": rows}
+        if len({each.dtype for each in samples}) > 1:
+            samples = tuple(chunk.signal for chunk in self.chunks)
+        return arrays | {"samples": np.concatenate(samples)}
 
     @classmethod
     def of(cls, arrays: Arrays, rate: int) -> Enrolment:
-        facts = (arrays[name].tolist() for name in Chunk._fields[:-1])
-        samples = np.split(arrays["samples"], np.cumsum(arrays["length"])[:-1])
-        return cls(list(map(Chunk, *facts, samples, strict=True)), rate)
+        facts = [arrays[name].tolist() for name in Chunk._fields[:7]]
+        name, sizes = ("samples", "length") if "samples" in arrays else ("vectors", "rows")
+        ends, data = arrays[sizes].cumsum().tolist(), arrays[name]
+        parts = (data[start:end] for start, end in zip([0, *ends], ends, strict=False))
+        rows = zip(zip(*facts, strict=True), parts, strict=True)
+        return cls([Chunk(*own, **{name: part}) for own, part in rows], rate)  # type: ignore
 
 
 def read_chunks(
-    clips: Iterable[tuple[str, Clip]], recipe: Recipe, *, background: bool = False
+    clips: Iterable[tuple[str, Clip]], how: Chunking, *, background: bool = False
 ) -> tuple[list[Chunk], list[str]]:
     """The chunks to keep of these labelled clips, and each unusable one with its cause."""
     chunks, problems = list[Chunk](), []
 
     def read(item: tuple[str, Clip]) -> list[Chunk]:
-        label, clip = item
         try:
-            return capped(_chunks_of(clip.read(), label, recipe, background), recipe)
+            return capped(_chunks_of(*item, how, background), how)
         except AudioError as error:
-            problems.append(f"{clip.name} ({error})")
+            problems.append(f"{item[1].name} ({error})")
             return []
 
     for batch in batched(clips, _BATCH, strict=False):
-        chunks = capped(chain(chunks, *spread(read, batch)), recipe)
+        chunks = capped(chain(chunks, *spread(read, batch)), how)
     return chunks, sorted(problems)
 
 
-def _chunks_of(audio: Audio, label: str, recipe: Recipe, background: bool) -> list[Chunk]:
-    """A recording at the recipe's rate, or `AudioError`. With no cap it is one chunk, as it is."""
-    rate = recipe.features.rate
+def _chunks_of(label: str, clip: Clip, how: Chunking, background: bool) -> list[Chunk]:
+    """With no cap, a recording is one chunk, as it is."""
+    audio, rate = clip.read(), how.features.rate
     parts = [samples := resample(audio, rate)]
-    speech = vad.speech_in(samples, rate)[0] if recipe.features.vad else samples
-    if recipe.model.max_speech or background:
+    speech = how.features.speech(samples)[0] if how.features.vad else samples
+    if how.max_speech or background:
         if not speech.any():
             raise AudioError("digital silence")
         gain, parts = _FULL_SCALE / np.abs(speech).max(), vad.cut(speech, rate, _CHUNK_SECONDS)
@@ -98,23 +122,67 @@ def _chunks_of(audio: Audio, label: str, recipe: Recipe, background: bool) -> li
     digest = hashlib.sha256(b"".join(part[:256].tobytes() for part in parts) + parts[-1].tobytes())
     facts = digest.hexdigest()[:16], measure_band(audio), audio.rate
     turns = np.random.default_rng(0).permutation(len(parts)).tolist()
-    return [Chunk(background, label, t, *facts, p) for t, p in zip(turns, parts, strict=True)]
+    return [
+        Chunk(background, label, turn, *facts, len(part), part, clip=clip)
+        for turn, part in zip(turns, parts, strict=True)
+    ]
 
 
-def capped(chunks: Iterable[Chunk], recipe: Recipe) -> list[Chunk]:
+def capped(chunks: Iterable[Chunk], how: Chunking) -> list[Chunk]:
     """By label, and with no more of each than fills `max_speech`.
 
     A label's share never rises with their number, so capping early loses nothing that is missed.
     """
-    chunks, most = list(chunks), recipe.model.max_speech
+    chunks = sorted(chunks, key=lambda chunk: chunk[:2])
     labels = len({chunk.label for chunk in chunks if not chunk.background})
-    share, kept = min(most, max(_TOTAL / max(labels, 1), _LEAST)), list[Chunk]()
-    for (background, _), own in groupby(sorted(chunks, key=lambda c: c[:2]), lambda c: c[:2]):
-        if not (room := recipe.features.rate * (_COHORT_SECONDS if background else share)):
+    share, kept = min(how.max_speech, max(_TOTAL / max(labels, 1), _LEAST)), list[Chunk]()
+    for (background, _), own in groupby(chunks, lambda chunk: chunk[:2]):
+        if not (room := how.features.rate * (_COHORT_SECONDS if background else share)):
             kept += own
             continue
         for _, chunk in sorted({chunk[:4]: chunk for chunk in own}.items()):
             if room > 0:
                 kept.append(chunk)
-                room -= len(chunk.samples)
+                room -= chunk.length
     return kept
+
+
+def embedded(
+    chunks: Sequence[Chunk], how: Chunking, front_ends: Sequence[Features] = ()
+) -> list[Chunk]:
+    """With pooled vectors in place of their samples: of several `front_ends`, side by side.
+
+    Only a label's first chunks have a copy. A chunk that gives no vector is left out.
+    """
+    front_ends, seen = front_ends or [how.features], Counter[object]()
+
+    def vector(samples: np.ndarray, chunk: Chunk) -> np.ndarray | None:
+        shared: Shared = {}  # below, VAD has come before the chunking
+        found = [
+            f.vectors(samples, shared) if how.max_speech else f.extract(samples, shared)
+            for f in front_ends
+        ]
+        pooled = [
+            f.pooled(x.vectors) for f, x in zip(front_ends, found, strict=True) if len(x.vectors)
+        ]
+        return np.concatenate(pooled) if pooled else None
+
+    def embed(item: tuple[Chunk, int]) -> Chunk | None:
+        chunk, rows = item
+        if (clean := vector(chunk.signal, chunk)) is None:
+            return None
+        call = (
+            vector(TELEPHONE.apply(chunk.signal, how.features.rate, 0), chunk) if rows > 1 else None
+        )
+        vectors = np.array([clean, clean if call is None else call][:rows], np.float32)
+        return chunk._replace(samples=_NONE, vectors=vectors)
+
+    wanted = []
+    for chunk in chunks:
+        seen[chunk[:2]] += 1
+        wanted.append((chunk, 1 + (how.copies and seen[chunk[:2]] <= _COPIES)))
+    new = [item for item in wanted if len(item[0].samples)]
+    batches = batched(track(new, "Embedding", len(new)), _BATCH // 4, strict=False)
+    done = chain.from_iterable(spread(embed, batch) for batch in batches)
+    found = (next(done) if len(c.samples) else c._replace(vectors=c.vectors[:n]) for c, n in wanted)
+    return [chunk for chunk in found if chunk]

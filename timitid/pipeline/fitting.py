@@ -6,7 +6,8 @@ from copy import replace
 import numpy as np
 
 from timitid.audio.decode import Audio, resample
-from timitid.models.base import LabelModel, Parameters, Voices, with_amounts
+from timitid.models.base import LabelModel, Parameters, Voices, amounts, with_amounts
+from timitid.models.pooled import Labelled, PooledModel
 from timitid.models.speech import Speech
 from timitid.parallel import spread, timed
 from timitid.pipeline.enrolment import Chunk, Enrolment
@@ -40,9 +41,17 @@ def fit_vectors(
     ]
 
 
-def fit_audio(recipe: Recipe, enrolment: Enrolment) -> Trained:
-    """The model of chunks that `capped` has chosen."""
+def fit_enrolment(recipe: Recipe, enrolment: Enrolment) -> Trained:
+    """The model of chunks that `capped` has chosen and, for a pooled model, `embedded`."""
     features = recipe.features
+    if isinstance(model := recipe.model, PooledModel):
+        own = grouped((c for c in enrolment.chunks if not c.background), lambda c: c.label)
+        clean = Labelled.of([[chunk.vectors[0] for chunk in each] for each in own.values()])
+        calls = [[copy for c in each for copy in c.vectors[1:]] for each in own.values()]
+        parameters = model.fit_pooled(clean, Labelled.of(calls) if all(calls) else None, features)
+        width = clean.vectors.shape[1] // (1 + features.framed)
+        parameters.training = amounts(own.values(), clean.counts, width)
+        return Trained(recipe, list(own), parameters)
 
     def samples(own: list[Chunk]) -> list[np.ndarray]:
         return [resample(Audio(chunk.signal, enrolment.rate), features.rate) for chunk in own]
@@ -54,7 +63,7 @@ def fit_audio(recipe: Recipe, enrolment: Enrolment) -> Trained:
 
     # Under a cap, VAD came before chunking.
     remaining = replace(features, vad=features.vad and not recipe.model.max_speech)
-    fitted, parameters = recipe.model.enrol(remaining, own := voices(False), voices(True))
+    fitted, parameters = recipe.model.enrol(remaining, labels := voices(False), voices(True))
     return Trained(
-        replace(recipe, features=replace(fitted, vad=features.vad)), list(own), parameters
+        replace(recipe, features=replace(fitted, vad=features.vad)), list(labels), parameters
     )

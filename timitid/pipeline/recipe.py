@@ -9,6 +9,8 @@ from timitid.features import FEATURES
 from timitid.features.base import Features
 from timitid.models import MODELS
 from timitid.models.base import Model
+from timitid.models.pooled import PooledModel
+from timitid.pipeline.enrolment import Chunking
 from timitid.settings import check_known, look_up
 from timitid.task import Task
 
@@ -21,22 +23,36 @@ class Recipe:
     task: Task = Task.PEOPLE
     synthetic: bool = False
 
+    @property
+    def chunking(self) -> Chunking:
+        return Chunking(self.features, self.model.max_speech, self.model.copies)
+
+    @property
+    def pooled(self) -> bool:
+        """Whether its enrolment is vectors, and not audio."""
+        return isinstance(self.model, PooledModel)
+
     def at(self, rate: int) -> Recipe:
         return replace(self, features=replace(self.features, rate=rate))
 
 
 def configured(
-    model: str, features: str | None, settings: Mapping[str, Any], defaults: Mapping[str, Any]
+    model: str,
+    features: str | None,
+    settings: Mapping[str, Any],
+    defaults: Mapping[str, Any],
+    resolve: bool = True,
 ) -> tuple[Model, Features]:
     """A model and its front end by name. Each of `settings` must belong to one of them."""
     model_kind = look_up(MODELS, model, "model")
-    features_kind = front_end_of(model_kind, features or "mfcc")
+    features_kind = front_end_of(model_kind, features or model_kind.usual_features)
     if features and features.strip().lower() != features_kind.name:
         raise TimitidError(f"{model} has its own front ends: --features needs another --model.")
     for name in settings:
         check_known(name, model_kind.names() + features_kind.names(), f"setting of {model}")
     values = {**defaults, **settings}
-    return model_kind.picking(values), features_kind.picking(values)
+    chosen, front_end = model_kind.picking(values), features_kind.picking(values)
+    return chosen, front_end.resolved() if resolve else front_end
 
 
 def front_end_of(model: type[Model], features: str) -> type[Features]:

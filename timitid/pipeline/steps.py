@@ -57,14 +57,14 @@ def fit(
         Each label's utterances, as matrices of shape (count, dimension).
     model : str
         A name in `MODELS`, whose `settings` may follow.
-    features : str, default "mfcc"
+    features : str, default "mfcc", or the model's usual network
         With its `settings`, how the vectors were extracted: needed only to score audio later.
 
     Examples
     --------
     >>> model = timitid.fit({"ann": timitid.extract("voices/voice0001/01.wav")}, "vq", size=8)
     """
-    recipe = Recipe(*configured(model, features, settings, {}))
+    recipe = Recipe(*configured(model, features, settings, {}, resolve=False))
     if not isinstance(vectors, Mapping) or not vectors:
         raise TimitidError("Give a dictionary from each label to its utterances.")
     if recipe.model.max_speech:

@@ -3,22 +3,23 @@
 import logging
 import math
 import threading
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from timitid.audio.decode import resample
 from timitid.audio.degrade import TELEPHONE_RATE
 from timitid.audio.examine import measure_band
-from timitid.audio.recordings import Clip, Recordings, clips_of
-from timitid.audio.vad import speech_in
+from timitid.audio.recordings import Clip
 from timitid.errors import AudioError
 from timitid.parallel import spread, threads
 from timitid.paths import AnyPath, expanded, stamp
 from timitid.pipeline.trained import Trained
 from timitid.progress import bar
+from timitid.recognition.listing import labelled_clips
 from timitid.recognition.recogniser import recogniser
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger("timitid")
 
 _MATCHES = 3
+_MOST_SECONDS = 300  # judged of one recording
 
 
 class Verdict(NamedTuple):
@@ -41,7 +43,7 @@ class Verdict(NamedTuple):
 
 def identify(
     model: AnyPath | Trained,
-    *recordings: Recordings,
+    *recordings: Any,
     closed_set: bool = False,
     jobs: int | None = None,
 ) -> "pd.DataFrame":  # noqa: UP037 - `inspect.signature` would evaluate it
@@ -49,7 +51,8 @@ def identify(
 
     Parameters
     ----------
-    *recordings : paths of files or folders, or (samples, rate)
+    *recordings : paths of files or folders, or (samples, rate), or whatever `train` takes
+        Of a corpus with a split, the test rows. Where labels are known, the count right is logged.
     closed_set : bool
         Always name the nearest label.
 
@@ -68,10 +71,12 @@ def identify(
 
 
 def verdicts(
-    model: AnyPath | Trained, recordings: Recordings, *, closed_set: bool, jobs: int | None
+    model: AnyPath | Trained, recordings: Sequence[Any], *, closed_set: bool, jobs: int | None
 ) -> list[Verdict]:
     source = model if isinstance(model, Trained) else expanded(model).absolute()
-    judge, clips = _judge(source, isinstance(source, Path) and stamp(source)), clips_of(recordings)
+    judge = _judge(source, isinstance(source, Path) and stamp(source))
+    judge.trained.features.resolved()  # so that a missing network is named before any work
+    clips = labelled_clips(recordings, judge.trained)
     if not (closed_set or judge.trained.calibration):
         _log.warning(
             "This model has no threshold: it only chooses among its %d labels, so it names "
@@ -88,7 +93,15 @@ def verdicts(
             step()
 
     with threads(jobs), bar("Identifying", len(clips)) as step:
-        return spread(verdict, clips)
+        found = spread(verdict, [clip for clip, _ in clips])
+    if known := [(each, truth) for each, (_, truth) in zip(found, clips, strict=True) if truth]:
+        enrolled = set(judge.trained.labels)
+        right = sum(v.label == t or (v.status == "unknown" and t not in enrolled) for v, t in known)
+        nearest = sum(each.nearest == truth for each, truth in known)
+        _log.warning(
+            "Right: %d of %d. The nearest label is right in %d.", right, len(known), nearest
+        )
+    return found
 
 
 class _Judge:
@@ -98,7 +111,7 @@ class _Judge:
         self._telephone: Trained | None = None
 
     def verdict(self, clip: Clip, *, closed_set: bool) -> Verdict:
-        audio = clip.read()
+        audio = clip.read(most=_MOST_SECONDS)
         trained = self._for_band(measure_band(audio))
         scores = _scores(trained, samples := resample(audio, trained.features.rate))
         best = [i for i in np.argsort(-scores, kind="stable")[:_MATCHES] if scores[i] > -np.inf]
@@ -116,7 +129,7 @@ class _Judge:
 
     def _for_band(self, band: float) -> Trained:
         trained = self.trained
-        if 2 * band >= trained.features.rate:
+        if 2 * band >= trained.features.rate or trained.features.pretrained or trained.model.copies:
             return trained
         if trained.features.learns and not trained.provenance and 2 * band >= TELEPHONE_RATE:
             with self._lock:
@@ -138,7 +151,7 @@ class _Judge:
 def _scores(trained: Trained, samples: np.ndarray) -> np.ndarray:
     features = trained.features
     if not (len(vectors := features.extract(samples).vectors) and features.vad):
-        speech_in(samples, features.rate)  # which says why, if there is none
+        features.speech(samples)  # which says why, if there is none
     if not len(vectors):
         raise AudioError("too short for this model's features")
     return trained.score(vectors)[0]

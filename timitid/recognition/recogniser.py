@@ -9,7 +9,7 @@ from timitid.features.supervector import Supervectors
 from timitid.models.voiceprint import Voiceprint
 from timitid.pipeline.calibration import Calibration, threshold
 from timitid.pipeline.enrolment import Chunk, Enrolment
-from timitid.pipeline.fitting import fit_audio
+from timitid.pipeline.fitting import fit_enrolment
 from timitid.pipeline.recipe import Recipe
 from timitid.pipeline.trained import Trained
 from timitid.task import Task
@@ -18,9 +18,11 @@ from timitid.text import some
 
 def recogniser(recipe: Recipe, enrolment: Enrolment, highest: int) -> tuple[Trained, list[str]]:
     """The model, at no higher a rate than `highest`, and notes."""
-    rate, chunks, notes = in_shared_band(enrolment.chunks, highest)
+    rate, chunks, notes = in_shared_band(enrolment.chunks, highest, recipe)
+    if rate < enrolment.rate and not enrolment.is_audio:
+        raise TimitidError(f"The new speech is too narrow: train again, with --set rate={rate}.")
     recipe, used = recipe.at(rate), replace(enrolment, chunks=chunks)
-    trained = replace(fit_audio(recipe, used), enrolment=enrolment)
+    trained = replace(fit_enrolment(recipe, used), enrolment=enrolment)
     vectors = zip(trained.labels, trained.parameters.training["vectors"], strict=True)
     if short := [label for label, count in vectors if count < recipe.model.vectors_needed()]:
         raise TimitidError(
@@ -30,23 +32,29 @@ def recogniser(recipe: Recipe, enrolment: Enrolment, highest: int) -> tuple[Trai
     if recipe.task is not Task.PEOPLE:
         return trained, notes
     verifier = None
+    if recipe.pooled:
+        return replace(trained, calibration=Calibration(0.5, 0, None)), notes
     if not recipe.model.enrols:
         model = Voiceprint(max_speech=recipe.model.max_speech)
         features = Supervectors(rate=rate, vad=recipe.features.vad)
-        verifier = fit_audio(replace(recipe, model=model, features=features), used)
+        verifier = fit_enrolment(replace(recipe, model=model, features=features), used)
     cohort = len({chunk.label for chunk in chunks if chunk.background})
     (mismatch,) = (verifier or trained).parameters.shared.get("mismatch", [0.0])
     calibration = Calibration(threshold(len(trained.labels), cohort, mismatch), cohort, verifier)
     return replace(trained, calibration=calibration), notes
 
 
-def in_shared_band(chunks: list[Chunk], wanted: int) -> tuple[int, list[Chunk], list[str]]:
+def in_shared_band(
+    chunks: list[Chunk], wanted: int, recipe: Recipe
+) -> tuple[int, list[Chunk], list[str]]:
     """The rate that the labels share, the chunks that are used at it, and notes."""
     found = {
         (c.label, c.recording): Finding(0.0, c.source_rate, c.band, c.recording, "")
         for c in chunks
         if not c.background
     }
+    if recipe.model.copies:
+        found = {key: each._replace(band=wanted / 2, rate=wanted) for key, each in found.items()}
     labels = [label for label, _ in found]
     rate, problems, notes = shared_rate(list(found.values()), wanted, labels, labels.__getitem__)
     fine = {key for key, problem in zip(found, problems, strict=True) if not problem}

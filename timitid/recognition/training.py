@@ -15,12 +15,13 @@ from timitid.audio.recordings import Clip, Recordings, clips_of
 from timitid.errors import StoreError, TimitidError
 from timitid.parallel import threads
 from timitid.paths import AnyPath, expanded
-from timitid.pipeline.enrolment import Chunk, Enrolment, capped, read_chunks
-from timitid.pipeline.recipe import Recipe, configured
+from timitid.pipeline.enrolment import Chunk, Enrolment, capped, embedded, read_chunks
+from timitid.pipeline.recipe import Recipe
 from timitid.pipeline.trained import Trained
 from timitid.progress import track
+from timitid.recognition.choosing import embedded_by_the_best, recipe_for
 from timitid.recognition.recogniser import in_shared_band, recogniser
-from timitid.recognition.voices import Group, roster, tidy
+from timitid.recognition.voices import Group, Roster, roster, tidy
 from timitid.sequences import evenly
 from timitid.store import container
 from timitid.task import Task
@@ -38,7 +39,7 @@ def train(
     *,
     label: str | None = None,
     task: str | None = None,
-    model: str = "voiceprint",
+    model: str | None = None,
     features: str | None = None,
     background: Group | None = None,
     jobs: int | None = None,
@@ -50,7 +51,7 @@ def train(
     ----------
     corpus : path, DataFrame, or dict from each label to its recordings
     label, task, model, features, **settings
-        As for `sweep`, with one value each.
+        As for `sweep`, with one value each. The default model is the best for the task.
     background : like `corpus`
         Other people's speech: a cohort, which helps a small group to be told from strangers.
 
@@ -66,19 +67,20 @@ def train(
     _check_replaceable(path := expanded(out))
     by_trait = Task.SPEECH if str(settings.get("trait")).lower() == "speech" else None
     own = roster(corpus, label, task or by_trait)
-    chosen = configured(model, features, settings, own.task.enrolment_defaults)
-    clips, recipe = own.clips, Recipe(*chosen, own.label, own.task, own.synthetic)
     if background is not None and own.task is not Task.PEOPLE:
         raise TimitidError(f"A background helps to tell people from strangers, not a {own.label}.")
     others = sorted(roster(background).clips.items()) if background is not None else []
     cohort = {n: evenly(each, _COHORT_RECORDINGS) for n, each in evenly(others, _COHORT_VOICES)}
+    clips, recipe = own.clips, recipe_for(own, model, features, settings)
     with threads(jobs):
         chunks, notes = _usable(clips, recipe), []
-        rate, _, narrowing = in_shared_band(chunks, recipe.features.rate)
+        rate, _, narrowing = in_shared_band(chunks, recipe.features.rate, recipe)
         if rate < recipe.features.rate:  # a sweep cuts its chunks at the shared rate too
             recipe, notes = recipe.at(rate), narrowing
             chunks = _read(clips, recipe)[0]
         chunks += _usable(cohort, recipe, background=True) if cohort else []
+        if recipe.pooled:
+            chunks, recipe = embedded_by_the_best(chunks, recipe)
         with _locked(path):
             _check_replaceable(path)
             return _write(path, recipe, chunks, notes)
@@ -87,7 +89,7 @@ def train(
 def enroll(
     model: AnyPath, label: str, *recordings: Recordings, jobs: int | None = None
 ) -> pd.DataFrame:
-    """Add a label to a file from `train`, or more speech to one that is there.
+    """Add a label to a model file, or more speech to one that is there. The file may be new.
 
     After an error the file is as it was.
 
@@ -107,14 +109,19 @@ def enroll(
     path, label, clips = expanded(model), tidy(label), clips_of(recordings)
     if AUDIO_NAME.search(label):
         raise TimitidError(f"'{label}' is a recording's name: the label comes before the audio.")
-    container.read(path, "model")  # before a lock is left beside something else
+    if os.path.lexists(path):
+        container.read(path, "model")  # before a lock is left beside something else
     with _locked(path), threads(jobs):
-        if not (kept := (trained := Trained.load(path)).enrolment):
+        if not path.exists():
+            recipe = recipe_for(Roster({}, "speaker", Task.PEOPLE, False), None, None, {})
+            kept = Enrolment([], recipe.features.rate)
+        elif found := (trained := Trained.load(path)).enrolment:
+            kept, recipe = found, trained.recipe.at(found.rate)
+        else:
             raise TimitidError(
                 f"{path} keeps no speech to be fitted again from: only a file that `train` wrote "
                 "does."
             )
-        recipe = trained.recipe.at(kept.rate)
         owners = {chunk.recording: chunk.label for chunk in kept.chunks if not chunk.background}
         new, problems = _read({label: clips}, recipe)
         if problems:
@@ -126,7 +133,10 @@ def enroll(
                 f"Nothing was enrolled: this speech is already there as {some(sorted(others))}."
             )
         new = [chunk for chunk in new if chunk.recording not in owners]
-        table = _write(path, recipe, capped(kept.chunks + new, recipe), [])
+        chunks = capped(kept.chunks + new, recipe.chunking)
+        table = _write(
+            path, recipe, embedded(chunks, recipe.chunking) if recipe.pooled else chunks, []
+        )
     _log.info("%s %s.", "Extended" if label in owners.values() else "Added", printable(label))
     return table
 
@@ -135,7 +145,9 @@ def _read(
     clips: dict[str, list[Clip]], recipe: Recipe, background: bool = False
 ) -> tuple[list[Chunk], list[str]]:
     labelled = [(label, clip) for label, own in clips.items() for clip in own]
-    return read_chunks(track(labelled, "Reading", len(labelled)), recipe, background=background)
+    return read_chunks(
+        track(labelled, "Reading", len(labelled)), recipe.chunking, background=background
+    )
 
 
 def _usable(clips: dict[str, list[Clip]], recipe: Recipe, background: bool = False) -> list[Chunk]:
@@ -154,10 +166,12 @@ def _usable(clips: dict[str, list[Clip]], recipe: Recipe, background: bool = Fal
 
 
 def _write(path: Path, recipe: Recipe, chunks: list[Chunk], notes: list[str]) -> pd.DataFrame:
+    if not chunks:
+        raise TimitidError(f"No recording is long enough for {recipe.features.name}.")
     rate = recipe.features.rate
     trained, more = recogniser(recipe, Enrolment(chunks, rate), rate)
     trained.save(os.path.realpath(path))
-    own = [(c.label, c.recording, len(c.samples) / rate) for c in chunks if not c.background]
+    own = [(c.label, c.recording, c.length / rate) for c in chunks if not c.background]
     table = pd.DataFrame(own, columns=["label", "recordings", "seconds"])
     table = table.groupby("label", as_index=False).agg({"recordings": "nunique", "seconds": "sum"})
     if len(brief := table["label"][table["seconds"] < _AMPLE_SECONDS]):

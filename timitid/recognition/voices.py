@@ -23,8 +23,10 @@ class Roster(NamedTuple):
     synthetic: bool
 
 
-def roster(group: Group, label: str | None = None, task: str | None = None) -> Roster:
-    """Of a corpus with a split, only its training rows."""
+def roster(
+    group: Group, label: str | None = None, task: str | None = None, side: str = "train"
+) -> Roster:
+    """Of a corpus with a split, only the rows of this side."""
     clips: dict[str, list[Clip]] = {}
     if isinstance(group, Mapping):
         for name, own in group.items():
@@ -32,15 +34,15 @@ def roster(group: Group, label: str | None = None, task: str | None = None) -> R
             clips.setdefault(tidy(name), []).extend(named)
         label = (label or "speaker").strip().lower()
         return Roster(clips, label, Task.of(label, task), False)
-    table = (corpus := read_corpus(group, label, task)).table
+    table = (corpus := read_corpus(group, label, task, labelled=side == "train")).table
     for note in corpus.notes:
         logging.getLogger("timitid").info("%s", note)
     if {"train", "test"} <= set(table["split"]):
-        table = table[table["split"] == "train"]
-    columns = ["label", "problem", "path", "start", "end", "channel"]
-    for row, name, problem, *span in table[columns].itertuples():
+        table = table[table["split"] == side]
+    columns = ["label", "speaker", "problem", "path", "start", "end", "channel"]
+    for row, name, speaker, problem, *span in table[columns].itertuples():
         read = partial(_refuse, problem) if problem else partial(read_audio, *span)
-        clips.setdefault(name, []).append(Clip(corpus.name_row(row), read))
+        clips.setdefault(name, []).append(Clip(corpus.name_row(row), read, speaker))
     return Roster(clips, corpus.label, corpus.task, corpus.synthetic)
 
 
@@ -51,5 +53,5 @@ def tidy(label: object) -> str:
     return name
 
 
-def _refuse(problem: str) -> Audio:
+def _refuse(problem: str, **_: float) -> Audio:
     raise AudioError(problem)

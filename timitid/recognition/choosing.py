@@ -1,0 +1,87 @@
+"""What `train` chooses where the user does not: the model, and a network's layer."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from timitid.errors import NetworkError
+from timitid.features import FEATURES
+from timitid.features.networks import embedding
+from timitid.models.linear import Linear
+from timitid.models.pooled import Labelled
+from timitid.models.voiceprint import Voiceprint
+from timitid.pipeline.enrolment import Chunk, embedded
+from timitid.pipeline.recipe import Recipe, configured
+from timitid.recognition.voices import Roster
+from timitid.sequences import grouped
+from timitid.settings import look_up
+from timitid.task import Task
+
+_log = logging.getLogger("timitid")
+
+_MODELS = {Task.PEOPLE: "cosine", Task.GROUPS: "voiceprint", Task.SPEECH: "linear"}
+_OF_THE_VOICEPRINT = {*Voiceprint.names(), "rate", "max_chunks"} - {"max_speech"}
+_FOLDS = 5
+
+
+def recipe_for(
+    roster: Roster, model: str | None, features: str | None, settings: Mapping[str, Any]
+) -> Recipe:
+    """The best model for the task, or the voiceprint if its network cannot be had."""
+
+    def recipe(name: str) -> Recipe:
+        chosen = configured(name, features, settings, roster.task.enrolment_defaults)
+        return Recipe(*chosen, roster.label, roster.task, roster.synthetic)
+
+    if model or features:
+        return recipe(
+            model or look_up(FEATURES, features or "", "feature set").usual_model or "voiceprint"
+        )
+    if "network" in settings:
+        return recipe("cosine" if roster.task is Task.PEOPLE else "linear")
+    try:
+        return recipe(
+            "voiceprint" if settings.keys() & _OF_THE_VOICEPRINT else _MODELS[roster.task]
+        )
+    except NetworkError as error:
+        named = roster.task is Task.PEOPLE and os.environ.get(embedding.VARIABLE)
+        if named or settings.keys() - {*Voiceprint.names(), *FEATURES["supervector"].names()}:
+            raise
+        _log.warning("%s Meanwhile the voiceprint is used, which makes more errors.", error)
+        return recipe("voiceprint")
+
+
+def embedded_by_the_best(chunks: Sequence[Chunk], recipe: Recipe) -> tuple[list[Chunk], Recipe]:
+    """Of the front end's candidates, take the best in cross-validation over the speakers."""
+    candidates = recipe.features.candidates()
+    chunks = embedded(chunks, recipe.chunking, candidates)
+    if len(candidates) == 1 or not chunks:
+        return chunks, recipe
+    own = [chunk for chunk in chunks if not chunk.background]
+    _, labels = np.unique([chunk.label for chunk in own], return_inverse=True)
+    speakers = grouped(
+        range(len(own)), lambda n: ((clip := own[n].clip) and clip.speaker) or own[n].recording
+    )
+    folds = np.zeros(len(own), int)
+    for number, rows in enumerate(speakers.values()):
+        folds[rows] = number % _FOLDS
+    parts = np.hsplit(np.array([chunk.vectors[0] for chunk in own]), len(candidates))
+    right = np.zeros(len(candidates))
+    for fold in range(_FOLDS) if len(speakers) > 1 else ():
+        known, numbers = np.unique(labels[folds != fold], return_inverse=True)
+        for index, vectors in enumerate(parts):
+            fitted = Linear().fit_pooled(
+                Labelled(vectors[folds != fold], numbers), None, recipe.features
+            )
+            chosen = known[Linear().compare(fitted)(vectors[folds == fold]).argmax(axis=1)]
+            right[index] += np.sum(chosen == labels[folds == fold])
+    best = max(range(len(right)), key=lambda n: (right[n], -abs(n + 1 - len(right) * 2 / 3)))
+    _log.info(
+        "Chose layer %d: %.0f%% right in cross-validation.", best + 1, 100 * right[best] / len(own)
+    )
+    chunks = [c._replace(vectors=np.hsplit(c.vectors, len(candidates))[best]) for c in chunks]
+    return chunks, replace(recipe, features=candidates[best])
