@@ -61,8 +61,9 @@ def bench(session: nox.Session) -> None:
 @nox.session
 def reports(session: nox.Session) -> None:
     """Make reports/reference again."""
-    session.install("-e", ".")
-    for script in ("reference", "recognition"):
+    session.install("-e", ".[transformers]")
+    session.run("python", "benchmarks/reference.py", _data(session))
+    for script in ("recognition", "calibration"):
         session.run("python", f"benchmarks/{script}.py", _data(session))
 
 

@@ -35,7 +35,7 @@ def test_the_examples_of_released_manuals_still_run(page, tmp_path):
 
 
 def test_the_examples_in_docstrings_run(tmp_path):
-    names = sorted(timitid.__all__, key="train".__ne__)  # others use its file
+    names = sorted(timitid.__all__, key=lambda name: (name != "train", name[:2] == "re"))  # by need
     text = "".join(getattr(timitid, name).__doc__ for name in names)
     run_example("\n".join(["import timitid", *re.findall(">>> (.*)", text)]), tmp_path)
 

@@ -8,11 +8,13 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import soundfile
 import soxr
 from numpy.testing import assert_allclose
+from recordings import stored
 
 import timitid
 from timitid.store.run import Run
@@ -49,7 +51,11 @@ def test_the_trained_file_identifies_and_takes_another_label(clip, tmp_path):
     (found,) = timitid.identify(path, clip, closed_set=True).itertuples()
     assert (found.label, found.score) == ("voice0001", pytest.approx(5.92, abs=0.02))
     other = timitid.write_voices(tmp_path / "voices", 1, seed=9, train=1, test=0).parent
+    audio = stored(path)["attached/samples"]
     kept = timitid.enroll(path, "other", other)
+    assert "attached/samples" not in stored(path)
+    chunks = timitid.Trained.load(path).enrolment.chunks
+    assert_allclose(np.hstack([each.samples for each in chunks if each.label != "other"]), audio)
     assert kept["label"].tolist() == ["other", "voice0001", "voice0002"]
 
 
@@ -61,12 +67,12 @@ def test_a_file_with_a_verifier_and_a_background_answers_as_it_did(tmp_path):
         found = timitid.identify(path, sorted(voices.glob("*/03.wav")))
         assert found["status"].tolist() == ["unknown"] * 5
         assert_allclose(found["score"], [-18.696, -16.506, -19.96, -17.77, -20.547], atol=0.005)
-        verifier = timitid.Trained.load(path).calibration.verifier
+        verifier = timitid.Trained.load(path).verifier
         likeness = timitid.identify(verifier, found["path"])["matches"].str["a"]
         assert_allclose(likeness, [2.33, -0.846, -0.144, -0.832, 2.57], atol=0.005)
     timitid.enroll(new, "x3", voices / "voice0003")
     grown = timitid.Trained.load(new)
-    assert (grown.labels, grown.calibration.cohort) == (["a", "b", "x3"], 2)
+    assert (grown.labels, len(grown.verifier.parameters.shared["clean"])) == (["a", "b", "x3"], 2)
 
 
 def test_a_runs_config_still_repeats_it(voices):

@@ -14,7 +14,7 @@ from commands import run
 from numpy.testing import assert_allclose, assert_array_equal
 from recordings import save, speech, stored
 from test_sweep import VQ, matrices
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import timitid
 from timitid.audio.decode import resample
@@ -84,8 +84,11 @@ def test_loading_and_saving_loses_nothing(voices, tmp_path, model):
     path = tmp_path / "m.h5"
     timitid.train(people, path, model=model, size=4, background={"c": voices / "voice0003"})
     before, loaded = stored(path), timitid.Trained.load(path)
+    speech_before = stored(beside := tmp_path / "m.recorded-speech.h5")
     path.unlink()
+    beside.unlink()
     loaded.save(path)
+    np.testing.assert_equal(stored(beside), speech_before)
     np.testing.assert_equal(stored(path), before)
 
 
@@ -194,18 +197,18 @@ def test_overlapping_calls_restore_the_blas_threads():
         with threads(1):
             entered.set()
             left.wait()
-            during.extend(
-                pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"
-            )
 
-    with threadpool_limits(2):
-        before, during = threadpool_info(), []
+    def first():
         with threads(1):
-            (other := threading.Thread(target=second)).start()
+            other.start()
             entered.wait()
-        left.set()
-        other.join()
-        assert set(during) == {1} and threadpool_info() == before
+
+    before, other = threadpool_info(), threading.Thread(target=second)
+    (one := threading.Thread(target=first)).start()
+    one.join()
+    left.set()
+    other.join()
+    assert threadpool_info() == before
 
 
 def test_labels_that_a_beam_drops_are_no_matches(voices, tmp_path):

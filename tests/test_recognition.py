@@ -44,6 +44,7 @@ def folder(voices, tmp_path_factory):
 
 @pytest.fixture
 def model(folder, tmp_path):
+    shutil.copy(folder / "model.recorded-speech.h5", tmp_path)
     return shutil.copy(folder / "model.h5", tmp_path / "model.h5")
 
 
@@ -118,7 +119,7 @@ def test_growing_gives_what_training_on_all_gives(voices, tmp_path, monkeypatch)
     np.testing.assert_equal(stored(whole), stored(grown))
     pd.testing.assert_frame_equal(last, table)
     assert table["recordings"].tolist() == [2] * 4
-    assert timitid.Trained.load(grown).calibration.cohort == 1
+    assert len(timitid.Trained.load(grown).parameters.shared["clean"]) == 1
 
 
 def test_a_new_short_memo_is_kept_beside_a_long_one(voices, tmp_path):
@@ -164,8 +165,8 @@ def test_identify_sees_an_enrolment_and_a_private_file_stays_private(model, voic
 
 
 def test_damaged_kept_speech_is_never_fitted(model, voices):
-    with h5py.File(model, "r+") as file:
-        file["attached/samples"][1000] += 1
+    with h5py.File(model.with_name("model.recorded-speech.h5"), "r+") as file:
+        file["int16/samples"][1000] += 1
     assert timitid.identify(model, voices["ann"][6])["label"][0] == "ann"
     with pytest.raises(TimitidError, match="damaged"):
         timitid.enroll(model, "di", voices["di"])
@@ -230,9 +231,9 @@ def test_the_commands_from_memos_to_names(voices, tmp_path):
         return run("identify", "m.h5", "=new.wav", "no.wav", "--format", form, cwd=tmp_path)
 
     header, named, unusable = csv.reader(io.StringIO((printed := identify("csv")).stdout))
-    assert header == ["path", "status", "label", "nearest", "score"]
+    assert header == ["path", "status", "label", "nearest", "score", "llr", "seconds", "reason"]
     assert named[:4] == ["'=new.wav", "named", "'=[b]ob", "'=[b]ob"]
-    assert unusable == ["no.wav", "unusable", "", "", ""]
+    assert unusable == ["no.wav", "unusable", "", "", "", "", "", "no such file"]
     assert "no.wav cannot be judged: no such file" in printed.stderr
     first, second = json.loads(identify("json").stdout)
     assert (list(first["matches"]), first["score"]) == (["=[b]ob", "ann"], float(named[4]))
@@ -253,5 +254,5 @@ def test_a_background_has_neither_the_enrolled_nor_a_narrower_band(voices, tmp_p
     call = soxr.resample(voices["di"][0][0], RATE, 8000), 8000
     background = {"alias": voices["ann"][0], "call": call, "ed": voices["ed"][0]}
     small(voices, ["ann"], tmp_path / "m.h5", background=background)
-    assert timitid.Trained.load(tmp_path / "m.h5").calibration.cohort == 1
+    assert len(timitid.Trained.load(tmp_path / "m.h5").parameters.shared["clean"]) == 1
     assert "enrolled: alias" in caplog.text and "narrower band: call" in caplog.text

@@ -74,3 +74,18 @@ def test_a_background_from_elsewhere_does_not_let_in_strangers_at_the_same_micro
     training, _ = listed(data / "readers/cross-session.csv")
     timitid.train(group, tmp_path / "m.h5", background=training[:200])
     assert (timitid.identify(tmp_path / "m.h5", others)["status"] == "named").mean() <= 0.1
+
+
+def test_more_enrolment_costs_nothing_however_it_is_shared(data, tmp_path):
+    training, tests = listed(data / "chapters/chapters.csv")
+    group = sorted(set(tests["speaker"]))[::4]
+    training, tests = (each[each["speaker"].isin(group)] for each in (training, tests))
+    few = training.groupby("speaker").cumcount() < 3
+    named = []
+    for rows in training[few], training, training[few | (training["speaker"] == group[0])]:
+        timitid.train(rows, tmp_path / "m.h5")
+        found = timitid.identify(tmp_path / "m.h5", tests["path"])
+        named.append(found["label"].to_numpy() == tests["speaker"].to_numpy())
+    brief, ample, uneven = named
+    first = (tests["speaker"] == group[0]).to_numpy()
+    assert ample.mean() >= max(brief.mean(), 0.8) and uneven[first].sum() >= brief[first].sum()

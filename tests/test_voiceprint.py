@@ -13,7 +13,6 @@ from timitid.kernels.gaussians import density_terms
 from timitid.kernels.posteriors import posterior_sums
 from timitid.models import voiceprint
 from timitid.parallel import threads
-from timitid.pipeline.calibration import threshold
 from timitid.pipeline.recipe import Recipe
 from timitid.pipeline.trained import Trained
 from timitid.sequences import evenly
@@ -142,7 +141,7 @@ def test_chunks_beyond_the_sample_still_count(clips, monkeypatch):
     monkeypatch.setattr(subsystem, "_SAMPLE", 5)
     monkeypatch.setattr(subsystem, "_BLOCK", 1)  # so that there are several rounds of blocks
     voices = [[Signal(samples, RATE) for samples in own] for own in clips]
-    clean, sums, sample = Supervectors().designed("voice").subsystems["clean"].fit(voices, 4)
+    clean, sums, sample, _ = Supervectors().designed("voice").subsystems["clean"].fit(voices, 4)
     assert len(sample) == 5
     np.testing.assert_allclose(sums, [clean.embed(own).sum(axis=0) for own in voices], atol=1e-3)
 
@@ -163,9 +162,3 @@ def test_vectors_and_other_models_are_refused(voices):
         timitid.sweep(voices, model="vq", features="supervector")
     with pytest.raises(timitid.TimitidError, match="fitted to a group"):
         timitid.extract(voices / "voice0001/01.wav", "supervector")
-
-
-def test_the_threshold_rises_with_the_labels_and_falls_with_a_background():
-    alone = [threshold(labels, 0) for labels in (35, 100, 1000)]
-    assert alone == sorted(set(alone))
-    assert threshold(3, 25) < threshold(3, 2) < threshold(3, 0)

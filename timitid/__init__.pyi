@@ -16,9 +16,13 @@ from .models import MODELS as MODELS
 from .pipeline.steps import extract as extract
 from .pipeline.steps import fit as fit
 from .pipeline.trained import Trained as Trained
+from .recognition.editing import remove as remove
+from .recognition.editing import rename as rename
 from .recognition.identifying import identify as identify
 from .recognition.training import enroll as enroll
 from .recognition.training import train as train
+from .recognition.verifying import compare as compare
+from .recognition.verifying import verify as verify
 from .reporting.report import Report as Report
 from .reporting.report import report as report
 

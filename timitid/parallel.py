@@ -19,23 +19,17 @@ class _ThreadState(threading.local):
 
 
 _state = _ThreadState()
-_blas_lock, _blas_limit, _blas_holders = threading.Lock(), ExitStack(), set[object]()
+_blas = threading.Lock()
 
 
 @contextmanager
 def _one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so only the last caller to leave may lift it."""
-    with _blas_lock:
-        if not _blas_holders:
-            _blas_limit.enter_context(threadpool_limits(1, "blas"))
-        _blas_holders.add(holder := object())
-    try:
+    """Only the first of overlapping callers sets the limit: a later one would "restore" it to 1."""
+    with ExitStack() as stack:
+        if _blas.acquire(blocking=False):
+            stack.callback(_blas.release)
+            stack.enter_context(threadpool_limits(1, "blas"))
         yield
-    finally:
-        with _blas_lock:
-            _blas_holders.remove(holder)
-            if not _blas_holders:
-                _blas_limit.close()
 
 
 def available_cores() -> int:

@@ -1,7 +1,11 @@
 """Counts, lists and users' own text in messages."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
+from numbers import Integral
+
+from timitid.errors import TimitidError
 
 
 def counted(number: int, noun: str) -> str:
@@ -18,3 +22,10 @@ def some(names: Iterable[str], most: int = 5, separator: str = ", ") -> str:
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey, and undecodable bytes."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
+
+
+def tidy(label: object) -> str:
+    name = unicodedata.normalize("NFC", str(label)).strip()
+    if not (name and isinstance(label, str | Integral)):
+        raise TimitidError("A label must be a name that is not blank.")
+    return name

@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 from timitid import __version__
-from timitid.cli import corpora, experiments, inspection, recognition
+from timitid.cli import corpora, enrolment, experiments, inspection, verdicts
 from timitid.errors import TimitidError
 
 _INTERRUPTED = 130  # Typer's status for Ctrl-C
@@ -27,7 +27,8 @@ COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
         experiments.sweep,
         experiments.report,
     ),
-    "Recognise voices": (recognition.train, recognition.enroll, recognition.identify),
+    "Enrol voices": (enrolment.train, enrolment.enroll, enrolment.remove, enrolment.rename),
+    "Judge recordings": (verdicts.identify, verdicts.verify, verdicts.compare),
     "Look inside": (corpora.corpus, corpora.fetch, inspection.inspect, inspection.analyze),
 }
 
@@ -56,7 +57,7 @@ def main() -> None:
     # Imports make objects that all stay. Searching them for garbage, meanwhile and on exit, would
     # take a fifth of a short command.
     gc.set_threshold(100_000)
-    atexit.register(lambda: "torch" in sys.modules or gc.freeze())  # PyTorch would report leaks
+    atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())  # it would see leaks
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be in any script
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("timitid")

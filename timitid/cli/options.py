@@ -25,6 +25,13 @@ Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUES", help="Any setting, such as points=3,5. Repeatable."),
 ]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Any setting, such as rate=8000. Repeatable."),
+]
+ModelFile = Annotated[Path, Argument(metavar="FILE.h5", help="A model file.")]
+AudioPaths = Annotated[list[Path], Argument(metavar="AUDIO...", help="Files or folders.")]
+Name = Annotated[str, Argument(metavar="LABEL", help="A person's name, or another label.")]
 
 
 def keywords(assignments: list[str] | None = None, **options: Any) -> dict[str, Any]:

@@ -20,6 +20,6 @@ def code_version() -> str:
     """The version, with a digest of the sources that results depend on."""
     digest, package = hashlib.sha256(), Path(timitid.__file__).parent
     for folder in _COMPUTING:
-        for source in sorted(chain(*map((package / folder).rglob, ("*.py", "*.toml")))):
+        for source in sorted(chain(*map((package / folder).rglob, ("*.py", "*.toml", "*.json")))):
             digest.update(source.read_text("utf-8").encode())  # the same with any line ending
     return f"{timitid.__version__}+{digest.hexdigest()[:12]}"

@@ -21,7 +21,6 @@ from timitid.pipeline.recipe import Recipe
 from timitid.pipeline.trained import Provenance, Trained
 from timitid.store import work
 from timitid.store.scores import Scores
-from timitid.text import some
 
 
 def stored_key(path: Path, kind: type[Trained] | type[Scores]) -> str | None:
@@ -45,9 +44,9 @@ def fit_to_chunks(path: Path, fold: Fold, located: Located) -> None:
         chunks = embedded(capped(chunks, how), how)
     else:
         clips = (block.clip(place) for block, places in located for place in places)
-        chunks, problems = read_chunks(zip(labels, clips, strict=True), how)
-        if problems:
-            raise TimitidError(f"These recordings changed during the run: {some(problems)}.")
+        chunks, _ = read_chunks(zip(labels, clips, strict=True), how)
+    if not chunks:
+        raise TimitidError("No training recording is speech: to take other sounds, set vad=false.")
     trained, seconds = timed(fit_enrolment, fold.recipe, Enrolment(chunks, how.features.rate))
     replace(trained, provenance=Provenance(fold.key, seconds)).save(path)
 

@@ -143,7 +143,7 @@ def analyze(
     --------
     >>> events = timitid.analyze("voices/voice0001/01.wav").events
     """
-    trained = model if isinstance(model, Trained | None) else Trained.load(model, enrolment=False)
+    trained = model if isinstance(model, Trained | None) else Trained.load(model, whole=False)
     if label is not None:
         if trained is None:
             raise TimitidError("A label needs a model to come from.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from timitid.inspection import records
+from timitid.inspection import people, records
 from timitid.inspection.inspection import Inspection, listing
 from timitid.pipeline.trained import Trained
 from timitid.reporting.blocks import SYNTHETIC, Block, Strong, Table, span
@@ -34,12 +34,15 @@ def of_model(trained: Trained) -> Inspection:
     )
     amounts = {name: training[name] for name in ("utterances", "vectors")}
     histories = {name: each for name, each in training.items() if name in records.CURVES}
-    facts = _settings(trained) | {
+    facts: dict[str, Any] = _settings(trained) | {
+        "enrolled": people.enrolled(trained),
         "about": header["about"],
         "arrays": {n: {"shape": a.shape, "type": str(a.dtype)} for n, a in arrays.items()},
         "labels": labels,
         "training": amounts | _unpadded(histories),
     }
+    if calibration := trained.calibration:
+        facts["about"]["threshold"] = round(calibration.threshold(), 2)
     shapes = [[name, " × ".join(map(str, a.shape)), str(a.dtype)] for name, a in arrays.items()]
     rows = [
         [label, *(f"{amount[row]:,}" for amount in amounts.values())]
@@ -47,6 +50,7 @@ def of_model(trained: Trained) -> Inspection:
     ]
     blocks: list[Block] = [
         *_warning(trained),
+        *people.summary(facts["enrolled"], MOST_ROWS),
         f"Trained on {counted(amounts['utterances'].sum(), 'utterance')} and "
         f"{counted(amounts['vectors'].sum(), 'vector')} of dimension {trained.dimension}. A label "
         f"has {counted(trained.parameter_count, 'parameter')}.",

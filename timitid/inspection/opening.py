@@ -56,7 +56,7 @@ def _open(path: Path) -> Run | Scores | Trained:
     from timitid.pipeline.trained import Trained  # which imports Numba
 
     try:
-        return Trained.load(path, enrolment=False)
+        return Trained.load(path, speech=False)
     except StoreError:
         if path.name != INDEX:
             raise

@@ -11,6 +11,7 @@ from timitid.settings import setting
 
 # The vectors, and the labels, at which each covariance counts half as much as it can.
 _WITHIN_PRIOR, _BETWEEN_PRIOR = 400, 100
+_CALLS = 0.85  # in a narrow band every voice is nearer, so its cosines count less
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,17 +34,22 @@ class Cosine(Verifier):
 
     def comparer(self, parameters: Parameters) -> Comparer:
         means, shared = parameters["mean"], parameters.shared
-        wide = self.normalised(_cosines(means, shared["whitening"], 0 * means[0]), means)
+        wide = self.normalised(_cosines(means, shared["whitening"]), means)
         if (calls := parameters.get("call_mean")) is None:
             return wide
-        # A telephone moves every voice alike. That shift tells a call, and is then taken off.
-        usual, shift = means.mean(axis=0), (calls - means).mean(axis=0)
-        narrow = self.normalised(_cosines(calls, shared["call_whitening"], shift), calls)
+        # A telephone moves every voice one way. That direction tells a call, and is projected out.
+        usual, heard = unit(np.array([means.mean(axis=0), calls.mean(axis=0)]))
+        (line,) = unit((heard - (heard @ usual) * usual)[None])
+        whitening = shared["call_whitening"] - np.outer(line, line @ shared["call_whitening"])
+        narrow, halfway = (
+            self.normalised(_cosines(calls, whitening), calls),
+            calls.mean(0) @ line / 2,
+        )
 
         def scores(vectors: np.ndarray) -> np.ndarray:
             found = wide(vectors)
-            if (called := (vectors - usual - shift / 2) @ shift > 0).any():
-                found[called] = narrow(vectors[called])
+            if (called := vectors @ line > halfway).any():
+                found[called] = _CALLS * narrow(vectors[called])
             return found
 
         return scores
@@ -62,6 +68,6 @@ class Cosine(Verifier):
         return np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(np.float32)
 
 
-def _cosines(means: np.ndarray, whitening: np.ndarray, shift: np.ndarray) -> Comparer:
-    voices = unit((means - shift) @ whitening)
-    return lambda vectors: unit((vectors - shift) @ whitening) @ voices.T
+def _cosines(means: np.ndarray, whitening: np.ndarray) -> Comparer:
+    voices = unit(means @ whitening)
+    return lambda vectors: unit(vectors @ whitening) @ voices.T

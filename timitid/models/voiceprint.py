@@ -7,7 +7,6 @@ from typing import cast
 import numpy as np
 
 from timitid.features.base import Features
-from timitid.features.postprocessing import unit
 from timitid.features.supervector import Supervectors
 from timitid.features.supervector.cepstra import Signal
 from timitid.models.base import Model, Parameters, Scorer, Voices, amounts
@@ -17,7 +16,7 @@ from timitid.settings import setting
 _FEWEST_VOICES = 24  # a smaller group is filled out with VTLP copies of itself
 _WARPS = 0.08, 0.3
 _WARPED_CHUNKS = 8
-_RIDGE = 2.0
+_RIDGE, _RIDGE_CHUNKS = 2.0, 8  # λ, and the most chunks that one voice counts as against it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,12 +45,14 @@ class Voiceprint(Model):
             signals += _perturbed(signals[:labels])
         parameters, fitted = Parameters(), {}
         for name, subsystem in embedder.subsystems.items():
-            fitted[name], sums, sample = subsystem.fit(signals, self.size)
+            fitted[name], sums, sample, owners = subsystem.fit(signals, self.size)
+            if self.trait == "voice":
+                # Or the ridge would turn down the very voices that it has heard most of.
+                most = _RIDGE_CHUNKS * (1 + len(subsystem.noises))
+                sample *= np.sqrt(np.minimum(most / np.bincount(owners)[owners, None], 1))
             directions = _directions(sums, sample)
             parameters[name], parameters.shared[name] = directions[:labels], directions[labels:real]
             del sample
-        if cohort:
-            parameters.shared["mismatch"] = np.array([_mismatch(sums[:labels], sums[labels:real])])
         width = sum(subsystem.width for subsystem in fitted.values())
         parameters.training = amounts(voices.values(), map(len, signals[:labels]), width)
         return replace(embedder, subsystems=fitted), parameters
@@ -91,15 +92,6 @@ def _directions(sums: np.ndarray, sample: np.ndarray) -> np.ndarray:
     directions = sums - shares.T @ sample
     directions /= np.sqrt(np.abs(np.einsum("ij,ij->i", directions, sums)))[:, None] + 1e-12
     return directions
-
-
-def _mismatch(group: np.ndarray, cohort: np.ndarray) -> float:
-    """How many deviations more the group's voices resemble each other than the cohort's."""
-    if len(group) < 2 or len(cohort) < 3:
-        return 0.0
-    group, cohort = unit(group.copy()), unit(cohort.copy())
-    own, usual = ((each @ each.T)[np.triu_indices(len(each), 1)] for each in (group, cohort))
-    return float((own.mean() - (group @ cohort.T).mean()) / (usual.std() + 1e-6))
 
 
 def _perturbed(voices: Sequence[Sequence[Signal]]) -> list[list[Signal]]:

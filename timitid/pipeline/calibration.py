@@ -1,33 +1,111 @@
-"""From scores to decisions: how near a voice must be to be named."""
+"""From scores to log likelihood ratios (LLRs) and decisions, for every model.
+
+A score's *position* is how far it stands above what impostors score on that recording, as a share
+of what the person's own voice should score. The LLR is a straight line in the position.
+"""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from timitid.pipeline.trained import Trained
+from timitid.settings import checked
 
-_AMPLE_COHORT = 25  # voices
-_MISMATCH = 0.3, 0.8  # from where a cohort counts less, and where it lowers the threshold no more
+FALSE_ACCEPTS = 0.02  # the default share of strangers' recordings that may be named
+
+type Curve = tuple[list[float], list[float]]  # seconds of speech, and the value at each
+
+
+class Prior(NamedTuple):
+    """What holds for one kind of score in any group. A model file keeps its own."""
+
+    enrolled: Curve  # the genuine score of a test of 3 s, by the speech that was enrolled
+    tested: Curve  # the share of it that a shorter test gets
+    impostor: float  # an impostor's score as a share of it, where no other label shows that
+    evidence: float  # what each other label's score counts beside that guess
+    nearest: float  # the weight of the nearest of them, beside their mean
+    slope: float  # of the LLR
+    middle: float  # the position at which it is 0
+    bar: float  # the position that 2% of strangers reach against one label
+    crowd: float  # its rise with the log of the number of labels
+    caution: float  # and with the log of how much rarer false accepts must be
+
+    def threshold(self, false_accepts: float, claims: int) -> float:
+        rarer = np.log(FALSE_ACCEPTS / false_accepts)
+        return self.slope * (
+            self.bar + self.crowd * np.log(claims) + self.caution * rarer - self.middle
+        )
+
+
+def _reliable(seconds: list[float], of: float) -> Curve:
+    """An embedding's cosine to its voice's true direction grows with its seconds."""
+    return seconds, [round(of * (each / (each + 1.1)) ** 0.5, 3) for each in seconds]
+
+
+COSINE = Prior(
+    _reliable([0.5, 1, 2, 4, 8, 16, 32, 180], 0.77),
+    _reliable([0.2, 0.5, 1, 1.5, 2, 3], 1.17),
+    impostor=0.5,
+    evidence=1.25,
+    nearest=0.4,
+    slope=25,
+    middle=0.15,
+    bar=0.175,
+    crowd=0.047,
+    caution=0.055,
+)
+# T-norm has taken the impostors' level off already.
+TNORM = Prior(
+    ([24, 60, 180], [7.2, 6.3, 5.4]),
+    ([3], [1]),
+    impostor=0,
+    evidence=0,
+    nearest=0,
+    slope=11,
+    middle=0.42,
+    bar=0.57,
+    crowd=0.03,
+    caution=0.07,
+)
+
+_SELF_TRUST = 0.25  # one sitting's agreement with itself says little of another day's
+_TIE = 0.5  # nats
 
 
 @dataclass(frozen=True)
 class Calibration:
-    threshold: float  # the least T-normed score of somebody who is enrolled
-    cohort: int  # how many background voices there are
-    verifier: Trained | None  # gives that score, for a model whose own scores are not T-normed
+    prior: Prior
+    genuine: np.ndarray  # (labels,) what each one's own voice should score in 3 s
+
+    @classmethod
+    def of(
+        cls, prior: Prior, seconds: np.ndarray, agreement: np.ndarray | float = 1
+    ) -> Calibration:
+        """`agreement` is each enrolment's with itself, as a share of what the prior expects."""
+        return cls(prior, np.interp(seconds, *prior.enrolled) * (1 + _SELF_TRUST * (agreement - 1)))
+
+    def llrs(self, scores: np.ndarray, seconds: np.ndarray | float) -> np.ndarray:
+        """For scores (..., labels), that each recording is each label's and not somebody else's."""
+        prior, others = self.prior, scores.shape[-1] - 1
+        genuine = self.genuine * np.expand_dims(np.interp(seconds, *prior.tested), -1)
+        ranked = np.sort(scores)
+        best, second = ranked[..., -1:], ranked[..., max(others - 1, 0), None]
+        mean = (scores.sum(axis=-1, keepdims=True) - scores) / max(others, 1)
+        seen = mean + prior.nearest * (np.where(scores < best, best, second) - mean)
+        weight = others * prior.evidence
+        impostor = (weight * seen + prior.impostor * genuine) / (weight + 1)
+        return prior.slope * ((scores - impostor) / genuine - prior.middle)
+
+    def threshold(self, false_accepts: float = FALSE_ACCEPTS, claims: int | None = None) -> float:
+        """The least LLR to accept, for the best of so many `claims`: by default, of all labels."""
+        return float(self.prior.threshold(false_accepts, claims or len(self.genuine)))
 
 
-def threshold(labels: int, cohort: int, mismatch: float = 0.0) -> float:
-    """The more labels, the more chances an impostor has.
+def tied(llrs: np.ndarray) -> np.ndarray:
+    """Whether the best two labels are too close to choose between."""
+    ranked = np.sort(llrs)
+    return (ranked[..., -1:] - ranked[..., :-1] < _TIE).any(axis=-1)
 
-    Up to 35 labels it is measured; beyond, it grows as the best of that many normal scores does.
-    A cohort makes impostors' scores lower and surer, unless the group stands apart from it. The
-    group then shares something else, such as a microphone, which impostors may share too.
-    """
-    size, sizes = np.log(labels), np.log([3, 10, 35, 1e3, 1e5])
-    alone = np.interp(size, sizes, [4.3, 4.3, 4.3, 5.6, 7.0])
-    helped = np.interp(size, sizes, [2.7, 3.5, 4.3, 5.6, 7.0])
-    trust = min(cohort / _AMPLE_COHORT, 1) * np.interp(mismatch, _MISMATCH, [1, 0])
-    return round(float(alone + trust * (helped - alone)), 2)
+
+def allowed(false_accepts: float) -> float:
+    return checked("false_accepts", false_accepts, float, (0.005, 0.1))

@@ -7,20 +7,22 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import batched, chain, groupby
+from itertools import batched, chain, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from timitid.audio import vad
-from timitid.audio.decode import resample
+from timitid.audio.decode import Audio, resample
 from timitid.audio.degrade import TELEPHONE
 from timitid.audio.examine import measure_band
 from timitid.audio.recordings import Clip
 from timitid.errors import AudioError
 from timitid.features.base import Features, Shared
+from timitid.features.screening import is_speech
 from timitid.parallel import spread
 from timitid.progress import track
+from timitid.sequences import grouped
 from timitid.store.container import Arrays
 
 _CHUNK_SECONDS, _COHORT_SECONDS = 3, 24
@@ -37,6 +39,7 @@ class Chunking(NamedTuple):
     features: Features
     max_speech: float
     copies: bool
+    screened: bool  # whether music and other sounds are left out
 
 
 class Chunk(NamedTuple):
@@ -54,6 +57,10 @@ class Chunk(NamedTuple):
     clip: Clip | None = None  # where it has just come from: never stored
 
     @property
+    def key(self) -> str:
+        return f"{self.recording}-{self.turn}"
+
+    @property
     def signal(self) -> np.ndarray:
         whole = self.samples.dtype.kind == "f"
         return self.samples if whole else self.samples / np.float32(_FULL_SCALE)
@@ -68,27 +75,40 @@ class Enrolment:
     def is_audio(self) -> bool:
         return any(len(chunk.samples) for chunk in self.chunks)
 
+    def by_label(self) -> dict[str, list[Chunk]]:
+        """Without the background."""
+        return grouped((c for c in self.chunks if not c.background), lambda chunk: chunk.label)
+
     def arrays(self) -> Arrays:
-        *facts, samples, vectors, _ = zip(*self.chunks, strict=True)
+        """All but the audio."""
+        columns = zip(Chunk._fields[:7], zip(*self.chunks, strict=True), strict=False)
         arrays = {
-            name: np.array(column, object if isinstance(column[0], str) else None)
-            for name, column in zip(Chunk._fields, facts, strict=False)
+            n: np.array(own, object if isinstance(own[0], str) else None) for n, own in columns
         }
-        if not self.is_audio:
-            rows = np.array(list(map(len, vectors)))
-            return arrays | {"vectors": np.concatenate(vectors), "rows": rows}
-        if len({each.dtype for each in samples}) > 1:
-            samples = tuple(chunk.signal for chunk in self.chunks)
-        return arrays | {"samples": np.concatenate(samples)}
+        vectors = [chunk.vectors for chunk in self.chunks]
+        return arrays | {
+            "vectors": np.concatenate(vectors),
+            "rows": np.array(list(map(len, vectors))),
+        }
+
+    def samples(self) -> Arrays:
+        return {chunk.key: chunk.samples for chunk in self.chunks if len(chunk.samples)}
 
     @classmethod
-    def of(cls, arrays: Arrays, rate: int) -> Enrolment:
+    def of(cls, arrays: Arrays, rate: int, samples: Arrays | None = None) -> Enrolment:
+        def parts(name: str, sizes: str) -> Iterable[np.ndarray]:
+            if name not in arrays:
+                return [_NONE] * len(arrays["label"])
+            return (arrays[name][a:b] for a, b in pairwise([0, *arrays[sizes].cumsum().tolist()]))
+
         facts = [arrays[name].tolist() for name in Chunk._fields[:7]]
-        name, sizes = ("samples", "length") if "samples" in arrays else ("vectors", "rows")
-        ends, data = arrays[sizes].cumsum().tolist(), arrays[name]
-        parts = (data[start:end] for start, end in zip([0, *ends], ends, strict=False))
-        rows = zip(zip(*facts, strict=True), parts, strict=True)
-        return cls([Chunk(*own, **{name: part}) for own, part in rows], rate)  # type: ignore
+        # Format 1 has the samples among the arrays.
+        chunks = list(
+            map(Chunk, *facts, parts("samples", "length"), parts("vectors", "rows"), strict=True)
+        )
+        if samples and all(chunk.key in samples for chunk in chunks):
+            chunks = [chunk._replace(samples=samples[chunk.key]) for chunk in chunks]
+        return cls(chunks, rate)
 
 
 def read_chunks(
@@ -117,6 +137,8 @@ def _chunks_of(label: str, clip: Clip, how: Chunking, background: bool) -> list[
     if how.max_speech or background:
         if not speech.any():
             raise AudioError("digital silence")
+        if how.screened and not is_speech(Audio(samples, rate)):
+            raise AudioError("not speech")
         gain, parts = _FULL_SCALE / np.abs(speech).max(), vad.cut(speech, rate, _CHUNK_SECONDS)
         parts = [np.rint(part * gain).astype(np.int16) for part in parts]
     digest = hashlib.sha256(b"".join(part[:256].tobytes() for part in parts) + parts[-1].tobytes())

@@ -45,7 +45,7 @@ def fit_enrolment(recipe: Recipe, enrolment: Enrolment) -> Trained:
     """The model of chunks that `capped` has chosen and, for a pooled model, `embedded`."""
     features = recipe.features
     if isinstance(model := recipe.model, PooledModel):
-        own = grouped((c for c in enrolment.chunks if not c.background), lambda c: c.label)
+        own = enrolment.by_label()
         clean = Labelled.of([[chunk.vectors[0] for chunk in each] for each in own.values()])
         calls = [[copy for c in each for copy in c.vectors[1:]] for each in own.values()]
         parameters = model.fit_pooled(clean, Labelled.of(calls) if all(calls) else None, features)

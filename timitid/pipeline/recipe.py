@@ -25,7 +25,7 @@ class Recipe:
 
     @property
     def chunking(self) -> Chunking:
-        return Chunking(self.features, self.model.max_speech, self.model.copies)
+        return Chunking(self.features, self.model.max_speech, self.model.copies, self.features.vad)
 
     @property
     def pooled(self) -> bool:

@@ -1,6 +1,7 @@
 """A model that has been fitted, with all that is needed to use it on new audio."""
 
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,11 +16,12 @@ from timitid.models.seg import Seg, Segments
 from timitid.models.speech import Speech, Utterances
 from timitid.parallel import spread
 from timitid.paths import AnyPath, expanded
-from timitid.pipeline.calibration import Calibration
+from timitid.pipeline.calibration import Calibration, Prior
 from timitid.pipeline.enrolment import Enrolment
 from timitid.pipeline.recipe import Recipe
 from timitid.settings import check_known, look_up
 from timitid.store import container
+from timitid.store import speech as speech_file
 from timitid.store.container import ATTACHED, Arrays, Header, Tree
 from timitid.task import Task
 
@@ -41,8 +43,11 @@ class Trained:
     labels: list[str]
     parameters: Parameters
     calibration: Calibration | None = None  # without one, it only chooses among its labels
-    enrolment: Enrolment | None = None  # the speech to fit it again from
+    verifier: Trained | None = None  # gives the scores that are calibrated, if its own are not
+    telephone: Trained | None = None  # the same fit on the telephone band
+    enrolment: Enrolment | None = None  # what it can be fitted again from
     provenance: Provenance | None = None
+    whole: bool = True  # false if part of its file was passed over
 
     @property
     def model(self) -> Model:
@@ -82,16 +87,38 @@ class Trained:
         own = self.row(label)
         return container.flattened({**own, "training": own.training})
 
+    def amounts(self) -> list[tuple[str, int, float]]:
+        """Each enrolled label, with its recordings and seconds of speech."""
+        kept = self.enrolment or Enrolment([], 1)
+        return [
+            (label, len({c.recording for c in own}), sum(c.length for c in own) / kept.rate)
+            for label, own in kept.by_label().items()
+        ]
+
     def save(self, path: AnyPath) -> None:
-        """Write the model file, whole or not at all."""
-        container.write(expanded(path), "model", *self.contents())
+        """Write the model file, whole or not at all. Any audio goes in a file beside it."""
+        if not self.whole:
+            raise TimitidError(
+                "Only part of this model was loaded, so saving it would lose the rest."
+            )
+        path, kept = expanded(path), self.enrolment
+        # A model that was read without its speech leaves that file alone.
+        keeps_file = kept and not (kept.is_audio or self.recipe.pooled)
+        with (
+            nullcontext()
+            if keeps_file
+            else speech_file.replacing(path, kept.samples() if kept else {})
+        ):
+            container.write(path, "model", *self.contents())
 
     @classmethod
-    def load(cls, path: AnyPath, *, enrolment: bool = True) -> Trained:
-        """Read a model file. `enrolment=False` passes over its speech, to be quick."""
-        contents = container.read(expanded(path), "model", attached=enrolment)
+    def load(cls, path: AnyPath, *, whole: bool = True, speech: bool = True) -> Trained:
+        """Read a model file, with the `speech` beside it. Scoring does not need it `whole`."""
+        header, arrays = container.read(path := expanded(path), "model", attached=whole)
+        audio = speech and len(arrays.get(ATTACHED, {}).get("vectors", [0])) == 0
+        samples = speech_file.read(path) if audio else {}
         try:
-            return cls._of(*contents)
+            return replace(cls._of(header, arrays, samples), whole=whole)
         except TimitidError as error:
             raise StoreError(f"{path} needs a newer timitid, since {error}") from error
 
@@ -99,7 +126,7 @@ class Trained:
         """The header and arrays of the file."""
         recipe, parameters, (design, embedder) = self.recipe, self.parameters, self.features.state()
         about: dict[str, Any] = self.provenance._asdict() if self.provenance else {}
-        header = {
+        header: Header = {
             "model": {"name": self.model.name, **self.model.values()},
             "features": {"name": self.features.name, **self.features.values()},
             "embedder": design,
@@ -113,13 +140,18 @@ class Trained:
         if kept := self.enrolment:
             about["kept_rate"], arrays[ATTACHED] = kept.rate, kept.arrays()
         if own := self.calibration:
-            about |= {"threshold": own.threshold, "background_voices": own.cohort}
-            if own.verifier:
-                header["verifier"], arrays["verifier"] = own.verifier.contents()
+            header["calibration"], arrays["calibration"] = (
+                own.prior._asdict(),
+                {"genuine": own.genuine},
+            )
+        if self.verifier:
+            header["verifier"], arrays["verifier"] = self.verifier.contents()
+        if self.telephone:
+            header["telephone"], arrays[ATTACHED]["telephone"] = self.telephone.contents()
         return header, arrays
 
     @classmethod
-    def _of(cls, header: Header, arrays: Tree) -> Trained:
+    def _of(cls, header: Header, arrays: Tree, samples: Arrays | None = None) -> Trained:
         model, features, about = header["model"], header["features"], header["about"]
         recipe = Recipe(
             look_up(MODELS, model.pop("name"), "model").of(model),
@@ -130,21 +162,17 @@ class Trained:
             Task(header["task"]),
             header["synthetic"],
         )
-        labels, training, shared = (
-            arrays.pop("labels"),
-            arrays.pop("training"),
-            arrays.pop("shared", {}),
-        )
-        kept, verifier, calibration = arrays.pop(ATTACHED, None), arrays.pop("verifier", None), None
-        if "threshold" in about:
-            verifier = verifier and cls._of(header["verifier"], verifier)
-            calibration = Calibration(about["threshold"], about["background_voices"], verifier)
+        groups = "training", "shared", "calibration", "verifier", ATTACHED
+        training, shared, levels, verifier, kept = (arrays.pop(name, {}) for name in groups)
+        labels, telephone = arrays.pop("labels").tolist(), kept.pop("telephone", None)
         return cls(
             recipe,
-            labels.tolist(),
+            labels,
             Parameters(arrays, training, shared),
-            calibration,
-            kept and Enrolment.of(kept, about["kept_rate"]),
+            Calibration(Prior(**header["calibration"]), **levels) if levels else None,
+            cls._of(header["verifier"], verifier) if verifier else None,
+            cls._of(header["telephone"], telephone) if telephone else None,
+            Enrolment.of(kept, about["kept_rate"], samples) if kept else None,
             Provenance(**about) if "key" in about else None,
         )
 

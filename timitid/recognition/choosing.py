@@ -23,13 +23,16 @@ from timitid.task import Task
 
 _log = logging.getLogger("timitid")
 
-_MODELS = {Task.PEOPLE: "cosine", Task.GROUPS: "voiceprint", Task.SPEECH: "linear"}
+DEFAULT_MODELS = {Task.PEOPLE: "cosine", Task.GROUPS: "voiceprint", Task.SPEECH: "linear"}
 _OF_THE_VOICEPRINT = {*Voiceprint.names(), "rate", "max_chunks"} - {"max_speech"}
 _FOLDS = 5
 
 
 def recipe_for(
-    roster: Roster, model: str | None, features: str | None, settings: Mapping[str, Any]
+    roster: Roster,
+    model: str | None = None,
+    features: str | None = None,
+    settings: Mapping[str, Any] = {},
 ) -> Recipe:
     """The best model for the task, or the voiceprint if its network cannot be had."""
 
@@ -45,7 +48,7 @@ def recipe_for(
         return recipe("cosine" if roster.task is Task.PEOPLE else "linear")
     try:
         return recipe(
-            "voiceprint" if settings.keys() & _OF_THE_VOICEPRINT else _MODELS[roster.task]
+            "voiceprint" if settings.keys() & _OF_THE_VOICEPRINT else DEFAULT_MODELS[roster.task]
         )
     except NetworkError as error:
         named = roster.task is Task.PEOPLE and os.environ.get(embedding.VARIABLE)

@@ -1,26 +1,25 @@
 """The speech that a user enrols: a corpus or a dictionary, by label."""
 
 import logging
-import unicodedata
 from collections.abc import Mapping
 from functools import partial
-from numbers import Integral
 from typing import NamedTuple
 
 from timitid.audio.decode import Audio, read_audio
 from timitid.audio.recordings import Clip, Recordings, clips_of
 from timitid.corpora.reading import CorpusSource, read_corpus
-from timitid.errors import AudioError, TimitidError
+from timitid.errors import AudioError
 from timitid.task import Task
+from timitid.text import tidy
 
 type Group = CorpusSource | Mapping[str, Recordings]
 
 
 class Roster(NamedTuple):
     clips: dict[str, list[Clip]]  # by label
-    label: str
-    task: Task
-    synthetic: bool
+    label: str = "speaker"
+    task: Task = Task.PEOPLE
+    synthetic: bool = False
 
 
 def roster(
@@ -44,13 +43,6 @@ def roster(
         read = partial(_refuse, problem) if problem else partial(read_audio, *span)
         clips.setdefault(name, []).append(Clip(corpus.name_row(row), read, speaker))
     return Roster(clips, corpus.label, corpus.task, corpus.synthetic)
-
-
-def tidy(label: object) -> str:
-    name = unicodedata.normalize("NFC", str(label)).strip()
-    if not (name and isinstance(label, str | Integral)):
-        raise TimitidError("A label must be a name that is not blank.")
-    return name
 
 
 def _refuse(problem: str, **_: float) -> Audio:

@@ -9,13 +9,21 @@ from timitid.errors import TimitidError
 PARTIAL_SUFFIX = ".timitid-partial"
 
 
-def write_atomically(path: Path, content: bytes, *, sync: bool = True) -> None:
-    """Write a sibling and rename it. `sync=False` suits files that can be computed again."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+def write_atomically(
+    path: Path, content: bytes, *, sync: bool = True, private: Path | None = None
+) -> None:
+    """Write a sibling and rename it. `sync=False` suits files that can be computed again.
+
+    A file for its owner alone names that sibling as `private`.
+    """
+    partial = private or path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            partial.unlink(missing_ok=True)
             with partial.open("xb") as file:
+                if private:
+                    partial.chmod(0o600)
                 if path.exists():  # a file that its owner made private stays so
                     partial.chmod(path.stat().st_mode & 0o777 | 0o600)
                 file.write(content)

@@ -4,7 +4,6 @@ import io
 import json
 import zlib
 from collections.abc import Mapping
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ type Arrays = dict[str, np.ndarray]
 type Tree = dict[str, Any]  # arrays, and trees as HDF5's groups
 
 
-def write(path: Path, kind: str, header: Header, arrays: Tree, *, sync: bool = True) -> None:
+def write(path: Path, kind: str, header: Header, arrays: Tree, **options: Any) -> None:
     """Store `arrays` (numbers, or `str` objects) and `header` as a file of this `kind`."""
     datasets = {name: _encoded(array) for name, array in flattened(arrays).items()}
     datasets["header"] = _encoded(np.array([json.dumps(header)], dtype=object))
@@ -39,7 +38,7 @@ def write(path: Path, kind: str, header: Header, arrays: Tree, *, sync: bool = T
         file.attrs["crc32"] = _checksum(datasets)
         if attached:
             file[ATTACHED].attrs["crc32"] = _checksum(attached)
-    write_atomically(path, image.getvalue(), sync=sync)
+    write_atomically(path, image.getvalue(), **options)
 
 
 def read(path: Path, kind: str, *, attached: bool = False) -> tuple[Header, Tree]:
@@ -66,9 +65,10 @@ def read(path: Path, kind: str, *, attached: bool = False) -> tuple[Header, Tree
     arrays: Tree = {}
     for name, data in datasets.items():
         *groups, last = name.split("/")
-        reduce(lambda tree, group: tree.setdefault(group, {}), groups, arrays)[last] = _decoded(
-            data
-        )
+        tree = arrays
+        for group in groups:
+            tree = tree.setdefault(group, {})
+        tree[last] = _decoded(data)
     for earlier in range(version, FORMAT_VERSION):
         if migrate := MIGRATIONS.get((earlier, kind)):
             migrate(header, arrays)

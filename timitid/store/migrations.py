@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from timitid.task import Task
 
 type Tree = dict[str, Any]
@@ -22,13 +24,17 @@ def _model_from_1(header: Tree, arrays: Tree) -> None:
         header["verifier"] = header | {
             "model": {"name": "voiceprint", "size": 128, "trait": "voice"},
             "features": {"rate": features["rate"]},
-            "about": about,
+            "about": {"kept_rate": about["kept_rate"]},
         }
         _model_from_1(header["verifier"], verifier)
-        header["verifier"]["about"], arrays["verifier"] = (
-            {},
-            verifier | {"labels": arrays["labels"]},
-        )
+        arrays["verifier"] = verifier | {"labels": arrays["labels"]}
+    if people:  # the same decisions as its threshold gave, at the default share of false accepts
+        flat = {"enrolled": [[0], [1]], "tested": [[0], [1]], "impostor": 0, "evidence": 0}
+        line = {"slope": 11, "middle": 0.42, "bar": 0.6, "crowd": 0, "caution": 0.07}
+        header["calibration"] = flat | line | {"nearest": 0}
+        arrays["calibration"] = {
+            "genuine": np.full(len(arrays["labels"]), about["threshold"] / 0.6)
+        }
     if model["name"] == "voiceprint":
         model |= {"tnorm_spread": 0.025, "tnorm_voices": 16}
         features |= {"name": "supervector", "chunk": 3.0, "max_chunks": 100}
@@ -37,8 +43,6 @@ def _model_from_1(header: Tree, arrays: Tree) -> None:
         names = header["embedder"]["subsystems"]
         arrays["embedder"] = {name: shared[name] for name in names}
         shared |= {name: shared[name].pop("background") for name in names}
-        if "apartness" in shared:
-            shared["mismatch"] = shared.pop("apartness")
         arrays["training"]["dimension"][:] = sum(arrays[name].shape[1] for name in names)
 
 

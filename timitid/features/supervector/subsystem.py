@@ -34,8 +34,8 @@ class Subsystem:
 
     def fit(
         self, voices: Sequence[Sequence[Signal]], size: int
-    ) -> tuple[Subsystem, np.ndarray, np.ndarray]:
-        """The fitted subsystem, each voice's sum of supervectors, and a sample of them."""
+    ) -> tuple[Subsystem, np.ndarray, np.ndarray, np.ndarray]:
+        """Itself fitted, each voice's sum of vectors, a sample of them, and whose those are."""
         noises = [None, *self.noises]
         plan = [(v, each, n) for n in noises for v, voice in enumerate(voices) for each in voice]
 
@@ -60,7 +60,7 @@ class Subsystem:
             embedded = spread(lambda block: new.embed(list(map(augmented, block))), blocks)
             for block, vectors in zip(blocks, embedded, strict=True):
                 add(block, vectors)
-        return new, sums, sample
+        return new, sums, sample, np.array([plan[index][0] for index in chosen])
 
     @property
     def width(self) -> int:
