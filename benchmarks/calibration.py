@@ -125,8 +125,7 @@ def by_voiceprint(rows: pd.DataFrame, background: pd.DataFrame | None = None) ->
     recipe, parts = recipe_for(roster(rows), "voiceprint"), []
 
     def read(group: pd.DataFrame, background: bool) -> list[Chunk]:
-        clips = [(name, clip) for name, own in roster(group).clips.items() for clip in own]
-        return read_chunks(clips, recipe.chunking, background=background)[0]
+        return read_chunks(roster(group).clips, recipe.chunking, background=background)[0]
 
     chunks, cohort = read(rows, False), [] if background is None else read(background, True)
     for kind, group in groups(sorted(set(rows["speaker"])), VOICEPRINT_DRAWS):

@@ -4,6 +4,7 @@ Peak memory is read with `os.wait4`, so this benchmark needs Linux.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,9 @@ from harness import Readers, Row, main, race
 import timitid
 from timitid.models.speech import Speech
 from timitid.parallel import threads
+from timitid.pipeline.enrolment import Chunk
 from timitid.pipeline.trained import Trained
+from timitid.recognition import editing
 
 Rows = Iterator[Row]
 USUAL = {"vq": 256, "gmm": 32, "seg": 8, "shmm2": 8}
@@ -151,6 +155,44 @@ def streaming(_: Readers) -> Rows:
         yield "`sweep`", f"{stored:.2f} GB of features", f"{seconds:.0f} s, {memory:.0f} MB"
 
 
+def recogniser(readers: Readers) -> Rows:
+    """With the default network. The crowd is one reader's chunks, with made embeddings."""
+    table, random = readers.table(), np.random.default_rng(0)
+    first, new = (own["path"].tolist()[:8] for _, own in islice(table.groupby("label"), 2))
+    with tempfile.TemporaryDirectory() as place:
+        timitid.train({"first": first}, one := Path(place, "1.h5"), model="cosine")
+        _, recipe, chunks = editing.opened(one)
+
+        def person(number: int) -> list[Chunk]:
+            vectors = random.normal(size=(len(chunks) + 1, *chunks[0].vectors.shape)).astype("f4")
+            return [
+                c._replace(
+                    label=str(number), recording=f"{number}-{n}", vectors=vectors[-1] + vectors[n]
+                )
+                for n, c in enumerate(chunks)
+            ]
+
+        def enroll(size: int) -> None:
+            timitid.enroll(shutil.copy(f"{place}/{size}.h5", f"{place}/grown.h5"), "new", new)
+
+        for size in (5, 1000):
+            crowd = [chunk for number in range(size) for chunk in person(number)]
+            editing.fitted(recipe, crowd)[0].save(f"{place}/{size}.h5")
+        (few, many), _ = race(partial(enroll, 5), partial(enroll, 1000), rounds=5)
+        size = Path(place, "1000.h5").stat().st_size / 1e6
+        yield "`enroll`, 25 s", "among 5, and 1,000", f"{few:.2f} and {many:.2f} s; {size:.0f} MB"
+
+        minute = np.concatenate([timitid.read_audio(path).samples for path in first * 3])[:960_000]
+        with soundfile.SoundFile(long := Path(place, "long.flac"), "w", 16000, 1) as file:
+            for _ in range(240):
+                file.write(minute)
+        yield (
+            "`identify`",
+            "4 hours",
+            "{:.0f} s, {:.0f} MB".format(*_process("identify", one, long)),
+        )
+
+
 def dask_workers(readers: Readers) -> Rows:
     from distributed import Client, LocalCluster
 
@@ -187,6 +229,7 @@ if __name__ == "__main__":
         speakers,
         long_recordings,
         streaming,
+        recogniser,
         dask_workers,
         compiling,
     ]

@@ -13,6 +13,7 @@ import distributed
 import numpy as np
 import pytest
 from commands import line, run
+from recordings import tiny_network
 from test_sweep import VQ, matrices
 
 import timitid
@@ -64,6 +65,12 @@ def test_results_equal_the_local_run_when_a_worker_is_killed(client, tmp_path):
             assert sweep.poll() is None
         assert sweep.returncode == 0
         timitid.sweep(corpus, scheduler=client, out=tmp_path / "api", **VQ)
+        embedded = {"features": "embedding", "network": tiny_network(tmp_path / "tiny.onnx")}
+        for name, scheduler in ("there", client), ("here", None):
+            timitid.sweep(corpus, scheduler=scheduler, out=tmp_path / name, **embedded)
+    np.testing.assert_allclose(
+        *(matrices(tmp_path / n).popitem()[1] for n in ("there", "here")), atol=1e-5
+    )
     run("sweep", corpus, *grid, "--out", tmp_path / "near")
     near = matrices(tmp_path / "near")
     assert len(near) == 48

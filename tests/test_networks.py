@@ -217,6 +217,13 @@ def test_identify_takes_corpora_and_counts_what_is_right(voices, tmp_path, caplo
         assert (said in caplog.text) == (corpus is not None and np.size(corpus) != 12)
 
 
+def test_a_corpus_is_answered_in_its_own_order(voices, tmp_path):
+    timitid.train(voices, tmp_path / "m.h5", model="linear", features="mfcc")
+    paths = [str(voices / f"voice000{n}/0{take}.wav") for take, n in enumerate((2, 1, 2), 1)]
+    table = pd.DataFrame({"path": paths, "speaker": ["b", "a", "b"]})
+    assert timitid.identify(tmp_path / "m.h5", table)["path"].tolist() == paths
+
+
 def test_the_embeddings_are_pytorchs(data, network):
     for path, count, *expected in pd.read_csv(network.with_name("campplus-expected.csv")).values:
         samples = timitid.read_audio(data / path).samples[:count]

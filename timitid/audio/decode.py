@@ -48,7 +48,7 @@ def read_audio(
     channel : int
         From 1. 0 takes them all.
     most : float
-        Of a recording longer than so many seconds, only stretches from all over it are kept.
+        Beyond so many seconds, over all channels, only stretches from all over it are kept.
 
     Examples
     --------
@@ -125,7 +125,7 @@ def _blocks(path: str | Path, start: float, end: float) -> Iterator[Block]:
 
 
 def _thinned(blocks: Iterable[Block], seconds: float) -> Iterator[Block]:
-    """Whenever they exceed `seconds`, only the louder of each two neighbours stays."""
+    """Whenever all channels exceed `seconds`, only the louder of each two neighbours stays."""
     if seconds == math.inf:
         yield from blocks
         return
@@ -134,7 +134,7 @@ def _thinned(blocks: Iterable[Block], seconds: float) -> Iterator[Block]:
         new = float(frames[::16].var()) if len(frames) else 0, (frames, rate)
         if number % stride:
             kept[-1] = max(kept[-1], new, key=itemgetter(0))
-        elif len(kept) * BLOCK > seconds * rate and len(kept) % 2 == 0:
+        elif len(kept) * BLOCK * frames.shape[1] > seconds * rate and len(kept) % 2 == 0:
             kept = [max(pair, key=itemgetter(0)) for pair in batched(kept, 2, strict=True)] + [new]
             stride *= 2
         else:

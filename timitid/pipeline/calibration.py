@@ -50,9 +50,9 @@ COSINE = Prior(
     nearest=0.4,
     slope=25,
     middle=0.15,
-    bar=0.175,
+    bar=0.172,
     crowd=0.047,
-    caution=0.055,
+    caution=0.05,
 )
 # T-norm has taken the impostors' level off already.
 TNORM = Prior(

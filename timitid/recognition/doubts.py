@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from timitid.audio.decode import Audio
+from timitid.audio.degrade import TELEPHONE_RATE
 from timitid.errors import AudioError
 from timitid.features.networks.embedding import Embedding
 from timitid.features.postprocessing import unit
@@ -48,6 +49,7 @@ def by_embeddings(enrolment: Enrolment) -> Iterator[tuple[str, Chunk]]:
             continue
         own = vectors[ends[index] - len(chunks) : ends[index]]
         seconds = np.array([chunk.length for chunk in chunks]) / enrolment.rate
+        narrow = np.array([2 * chunk.band <= TELEPHONE_RATE for chunk in chunks])
         likeness = own @ means.T / np.outer(_tested(seconds), _enrolled(amounts))
         likeness[:, index] = -1
         nearest = (overall := likeness[new].mean(axis=0)).argmax()
@@ -55,8 +57,9 @@ def by_embeddings(enrolment: Enrolment) -> Iterator[tuple[str, Chunk]]:
         if overall[nearest] > _SAME_VOICE + max(usual, 0) / 2:
             yield f"{label} sounds like {names[nearest]}", chunks[new[0]]
             continue
-        for rows in grouped(new, lambda row: chunks[row].recording).values():  # noqa: B023
-            chunk, rest = chunks[rows[0]], np.delete(np.arange(len(own)), rows)
+        for rows in grouped(new, [chunk.recording for chunk in chunks].__getitem__).values():
+            chunk = chunks[rows[0]]  # a call is unlike the same voice in a wide band
+            rest = np.setdiff1d(np.flatnonzero(narrow == narrow[rows[0]]), rows)
             name = chunk.clip and chunk.clip.name
             if _two_voices(own[rows], seconds[rows]):
                 yield f"{name} seems to hold two voices", chunk

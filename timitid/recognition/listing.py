@@ -33,8 +33,7 @@ def _is_corpus(given: Any) -> bool:
 def _of_corpus(corpus: Any, trained: Trained) -> Iterator[tuple[Clip, str]]:
     from timitid.recognition.voices import roster  # which imports pandas
 
-    clips = roster(corpus, trained.recipe.label, side="test").clips
-    return ((clip, label) for label, own in clips.items() for clip in own)
+    return ((c, label) for label, c in roster(corpus, trained.recipe.label, side="test").clips)
 
 
 def _of_recordings(given: list[Any], labels: set[str]) -> Iterator[tuple[Clip, str]]:

@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,7 @@ from timitid.recognition.doubts import doubts
 from timitid.recognition.editing import fitted, locked, opened, write
 from timitid.recognition.recogniser import in_shared_band
 from timitid.recognition.voices import Group, Roster, roster
-from timitid.sequences import evenly
+from timitid.sequences import evenly, grouped
 from timitid.store import container
 from timitid.task import Task
 from timitid.text import printable, some, tidy
@@ -67,8 +69,9 @@ def train(
     if background is not None and own.task is not Task.PEOPLE:
         raise TimitidError(f"A background helps to tell people from strangers, not a {own.label}.")
     clips, recipe, notes = own.clips, recipe_for(own, model, features, settings), []
-    others = sorted(roster(background).clips.items()) if background is not None else []
-    cohort = {n: evenly(each, _COHORT_RECORDINGS) for n, each in evenly(others, _COHORT_VOICES)}
+    others = grouped(() if background is None else roster(background).clips, itemgetter(0))
+    chosen = evenly(sorted(others), _COHORT_VOICES)
+    cohort = [pair for name in chosen for pair in evenly(others[name], _COHORT_RECORDINGS)]
     if cohort and recipe.pooled:
         _log.info("The background is left out: %s has no use for one.", recipe.model.name)
     with threads(jobs):
@@ -119,13 +122,14 @@ def enroll(
     if AUDIO_NAME.search(label):
         raise TimitidError(f"'{label}' is a recording's name: the label comes before the audio.")
     with locked(path, existing=os.path.lexists(path)), threads(jobs):
-        before, recipe, kept = opened(path) if path.exists() else (None, recipe_for(Roster({})), [])
+        before, recipe, kept = opened(path) if path.exists() else (None, recipe_for(Roster()), [])
         owners = {chunk.recording: chunk.label for chunk in kept if not chunk.background}
         how = recipe.chunking._replace(screened=False) if force else recipe.chunking
-        new, problems = _read({label: clips}, how)
+        new, problems = _read([(label, clip) for clip in clips], how)
         if problems:
             raise TimitidError(
                 f"Nothing was enrolled, since this cannot be used: {some(problems, 20, '; ')}."
+                + _advice(problems, "use --force")
             )
         if others := {owners.get(chunk.recording, label) for chunk in new} - {label}:
             raise TimitidError(
@@ -144,25 +148,32 @@ def enroll(
 
 
 def _read(
-    clips: dict[str, list[Clip]], how: Chunking, background: bool = False
+    clips: Sequence[tuple[str, Clip]], how: Chunking, background: bool = False
 ) -> tuple[list[Chunk], list[str]]:
-    labelled = [(label, clip) for label, own in clips.items() for clip in own]
-    return read_chunks(track(labelled, "Reading", len(labelled)), how, background=background)
+    return read_chunks(track(clips, "Reading", len(clips)), how, background=background)
 
 
-def _usable(clips: dict[str, list[Clip]], recipe: Recipe, background: bool = False) -> list[Chunk]:
+def _usable(
+    clips: Sequence[tuple[str, Clip]], recipe: Recipe, background: bool = False
+) -> list[Chunk]:
     """The chunks of all that can be read. The rest is named."""
     chunks, problems = _read(clips, recipe.chunking, background)
     if not chunks:
         whose = "of the background " if background else ""
         raise TimitidError(
             f"No recording {whose}is usable: {some(problems, 20, '; ') or 'none was given'}."
+            + _advice(problems, "set vad=false")
         )
     if problems:
         _log.warning("Left out as unusable: %s.", some(problems, 20, "; "))
-    if lost := clips.keys() - {chunk.label for chunk in chunks}:
+    if lost := {label for label, _ in clips} - {chunk.label for chunk in chunks}:
         _log.warning("Left out for having no usable recording: %s.", some(sorted(lost)))
     return chunks
+
+
+def _advice(problems: list[str], remedy: str) -> str:
+    wrong = any(each.endswith("(not speech)") for each in problems)
+    return f" To take other sounds than speech, {remedy}." if wrong else ""
 
 
 def _check_replaceable(path: Path) -> None:

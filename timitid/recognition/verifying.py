@@ -119,7 +119,7 @@ def compare(
     false_accepts, clips = allowed(false_accepts), clips_of([one, other])
     if len(clips) != 2:
         raise TimitidError(f"compare takes two recordings, not {len(clips)}.")
-    recipe = recipe_for(Roster({}), None, None, {"max_speech": _COMPARED_SECONDS, **settings})
+    recipe = recipe_for(Roster(), None, None, {"max_speech": _COMPARED_SECONDS, **settings})
     name = " + ".join(clip.name for clip in clips)
     try:
         with threads():

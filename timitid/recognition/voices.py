@@ -1,7 +1,7 @@
 """The speech that a user enrols: a corpus or a dictionary, by label."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ type Group = CorpusSource | Mapping[str, Recordings]
 
 
 class Roster(NamedTuple):
-    clips: dict[str, list[Clip]]  # by label
+    clips: Sequence[tuple[str, Clip]] = ()  # each with its label
     label: str = "speaker"
     task: Task = Task.PEOPLE
     synthetic: bool = False
@@ -26,11 +26,11 @@ def roster(
     group: Group, label: str | None = None, task: str | None = None, side: str = "train"
 ) -> Roster:
     """Of a corpus with a split, only the rows of this side."""
-    clips: dict[str, list[Clip]] = {}
+    clips: list[tuple[str, Clip]] = []
     if isinstance(group, Mapping):
         for name, own in group.items():
             named = (each._replace(name=f"{name}: {each.name}") for each in clips_of(own))
-            clips.setdefault(tidy(name), []).extend(named)
+            clips += ((tidy(name), clip) for clip in named)
         label = (label or "speaker").strip().lower()
         return Roster(clips, label, Task.of(label, task), False)
     table = (corpus := read_corpus(group, label, task, labelled=side == "train")).table
@@ -41,7 +41,7 @@ def roster(
     columns = ["label", "speaker", "problem", "path", "start", "end", "channel"]
     for row, name, speaker, problem, *span in table[columns].itertuples():
         read = partial(_refuse, problem) if problem else partial(read_audio, *span)
-        clips.setdefault(name, []).append(Clip(corpus.name_row(row), read, speaker))
+        clips.append((name, Clip(corpus.name_row(row), read, speaker)))
     return Roster(clips, corpus.label, corpus.task, corpus.synthetic)
 
 

@@ -19,11 +19,16 @@ NAMES = {
     "vq": "VQ",
     "gmm": "GMM",
     "voiceprint": "Voiceprint",
+    "cosine": "Cosine",
+    "plda": "PLDA",
+    "linear": "Linear",
     "mfcc": "MFCC",
     "event-targets": "Event targets",
     "event-lsf": "Event LSFs",
     "lsf": "LSF",
     "supervector": "Supervectors",
+    "embedding": "Embeddings",
+    "hidden-states": "Hidden states",
 }
 
 
