@@ -237,8 +237,8 @@ chosen on these sets. With a background, which is 25 readers, the groups are of 
     yield f"""## Other sounds
 
 Of the {len(sounds)} files of music and everyday sounds, the six sets' models name
-{sum(counts)} in all. The test for speech was fitted on these files:
-`benchmarks/screening.py` prints its cross-validated errors."""
+{sum(counts)} in all. The test for speech was fitted on these files: `benchmarks/screening.py`
+prints its cross-validated errors."""
 
 
 if __name__ == "__main__":

@@ -53,6 +53,8 @@ def report(data: Path, folder: Path) -> Iterator[str]:
         "GMM of 32": {"model": "gmm", "size": 32},
         "`voiceprint`": {"model": "voiceprint"},
     }
+    for how in others.values():  # so that no time includes compiling
+        swept(lists["TIMIT sample"], **how)
     found = {n: [swept(rows, **how) for rows in lists.values()] for n, how in others.items()}
     yield f"""# Recognition
 

@@ -56,7 +56,7 @@ COSINE = Prior(
 )
 # T-norm has taken the impostors' level off already.
 TNORM = Prior(
-    ([24, 60, 180], [7.2, 6.3, 5.4]),
+    ([24, 60, 180], [7.2, 6.6, 6.0]),
     ([3], [1]),
     impostor=0,
     evidence=0,
