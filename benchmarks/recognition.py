@@ -125,7 +125,7 @@ For sex, the languages' speakers are a check on the choice that the readers made
 
     def entry(rows: pd.DataFrame, label: str, how: dict[str, str]) -> str:
         timitid.train(rows, file, label=label, **how)
-        usual = how == {"model": DEFAULT_MODELS[timitid.Trained.load(file).recipe.task]}
+        usual = how == {"model": DEFAULT_MODELS[timitid.Trained.load(file).recipe.task][0]}
         return f"{'**' * usual}{identified(file, rows)[0]}{'**' * usual}"
 
     header = (

@@ -87,6 +87,8 @@ def tiny(tmp_path, monkeypatch):
         ({"size": 4}, "voiceprint"),
         ({"rate": 8000}, "voiceprint"),
         ({"features": "embedding", "label": "sex"}, "cosine"),
+        ({"label": "sex"}, "gmm"),  # with no hub, and perhaps no PyTorch
+        ({"label": "language"}, "voiceprint"),
         ({"model": "plda"}, "plda"),
     ],
 )

@@ -10,6 +10,7 @@ import numpy as np
 
 from timitid.errors import NetworkError
 from timitid.features import FEATURES
+from timitid.features.base import Features
 from timitid.features.networks import embedding
 from timitid.models.linear import Linear
 from timitid.models.pooled import Labelled
@@ -23,7 +24,12 @@ from timitid.task import Task
 
 _log = logging.getLogger("timitid")
 
-DEFAULT_MODELS = {Task.PEOPLE: "cosine", Task.GROUPS: "voiceprint", Task.SPEECH: "linear"}
+# For each task, the model that made the fewest errors, and the best that needs no network.
+DEFAULT_MODELS = {
+    Task.PEOPLE: ("cosine", "voiceprint"),
+    Task.GROUPS: ("linear", "gmm"),
+    Task.SPEECH: ("linear", "voiceprint"),
+}
 _OF_THE_VOICEPRINT = {*Voiceprint.names(), "rate", "max_chunks"} - {"max_speech"}
 _FOLDS = 5
 
@@ -34,28 +40,26 @@ def recipe_for(
     features: str | None = None,
     settings: Mapping[str, Any] = {},
 ) -> Recipe:
-    """The best model for the task, or the voiceprint if its network cannot be had."""
+    """The best model for the task, or the next if its network cannot be had."""
 
     def recipe(name: str) -> Recipe:
         chosen = configured(name, features, settings, roster.task.enrolment_defaults)
         return Recipe(*chosen, roster.label, roster.task, roster.synthetic)
 
+    best, offline = DEFAULT_MODELS[roster.task]
     if model or features:
-        return recipe(
-            model or look_up(FEATURES, features or "", "feature set").usual_model or "voiceprint"
-        )
-    if "network" in settings:
-        return recipe("cosine" if roster.task is Task.PEOPLE else "linear")
+        usual = model or look_up(FEATURES, str(features), "feature set").usual_model
+        return recipe(usual or "voiceprint")
+    if settings.keys() & _OF_THE_VOICEPRINT and "network" not in settings:
+        return recipe("voiceprint")
     try:
-        return recipe(
-            "voiceprint" if settings.keys() & _OF_THE_VOICEPRINT else DEFAULT_MODELS[roster.task]
-        )
+        return recipe(best)
     except NetworkError as error:
         named = roster.task is Task.PEOPLE and os.environ.get(embedding.VARIABLE)
-        if named or settings.keys() - {*Voiceprint.names(), *FEATURES["supervector"].names()}:
+        if named or settings.keys() - {"max_speech", *Features.names()}:
             raise
-        _log.warning("%s Meanwhile the voiceprint is used, which makes more errors.", error)
-        return recipe("voiceprint")
+        _log.warning("%s Meanwhile the model is %s, which makes more errors.", error, offline)
+        return recipe(offline)
 
 
 def embedded_by_the_best(chunks: Sequence[Chunk], recipe: Recipe) -> tuple[list[Chunk], Recipe]:
