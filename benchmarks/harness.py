@@ -66,6 +66,18 @@ def command(*arguments: object) -> str:
     return subprocess.run(line, check=True, capture_output=True, text=True).stdout
 
 
+def process(*arguments: object) -> tuple[float, float]:
+    """The wall time of Python with these arguments, and its peak memory in MB. It needs Linux."""
+    began = time.perf_counter()
+    # A small process starts it, because a child's peak begins at its parent's size.
+    watch = (
+        "import os, subprocess, sys; p = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL);"
+        "_, status, use = os.wait4(p.pid, 0); print(use.ru_maxrss); sys.exit(status > 0)"
+    )
+    kilobytes = command("-c", watch, sys.executable, *arguments)
+    return time.perf_counter() - began, int(kilobytes) / 1024
+
+
 def main(header: Row, jobs: Sequence[Callable[[Readers], Iterable[Row]]]) -> None:
     """Print the rows of the jobs that the command line names, or of all, as Markdown."""
     parser = argparse.ArgumentParser()

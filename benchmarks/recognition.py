@@ -74,8 +74,8 @@ the voiceprint or a paper's model, two narrow speakers narrow all of `words` to 
 
     yield """## CPU time
 
-Seconds from the files to the scores, for training and testing together, summed over the threads of
-one run. The machine's speed wanders by a fifth."""
+Seconds from the files to the scores, for training and testing together, summed over the threads.
+The machine's speed wanders by a fifth."""
     rows = [(name, *(f"{seconds:.1f}" for _, seconds in own)) for name, own in found.items()]
     rows.append(("The network", *(f"{own.times.sum():.1f}" for own in sets.values())))
     yield table(("Model", *sets), rows)

@@ -5,10 +5,7 @@ Peak memory is read with `os.wait4`, so this benchmark needs Linux.
 
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -18,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import soundfile
-from harness import Readers, Row, main, race
+from harness import Readers, Row, main, process, race
 
 import timitid
 from timitid.models.speech import Speech
@@ -34,18 +31,6 @@ USUAL = {"vq": 256, "gmm": 32, "seg": 8, "shmm2": 8}
 def _score(trained: Trained, speech: Speech, jobs: int = 1) -> np.ndarray:
     with threads(jobs):
         return trained.score(speech)
-
-
-def _process(*arguments: object) -> tuple[float, float]:
-    """The wall time of a timitid command, and its peak memory in MB."""
-    began, line = time.perf_counter(), [sys.executable, "-m", "timitid", *map(str, arguments)]
-    # A small process starts it, because a child's peak begins at its parent's size.
-    watch = (
-        "import os, subprocess, sys; p = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL);"
-        "_, status, use = os.wait4(p.pid, 0); print(use.ru_maxrss); sys.exit(status > 0)"
-    )
-    shown = subprocess.run([sys.executable, "-c", watch, *line], capture_output=True, check=True)
-    return time.perf_counter() - began, int(shown.stdout) / 1024
 
 
 def two_threads(readers: Readers) -> Rows:
@@ -119,7 +104,9 @@ def speakers(_: Readers) -> Rows:
     for count in (114, 1140):
         with tempfile.TemporaryDirectory() as place, threads():
             corpus = timitid.write_voices(Path(place, "voices"), count)
-            seconds, memory = _process("reproduce", corpus, "--out", Path(place, "run"))
+            seconds, memory = process(
+                "-m", "timitid", "reproduce", corpus, "--out", Path(place, "run")
+            )
             cells = pd.read_csv(Path(place, "run", "results.csv"))
             training, scoring = cells[["train_seconds", "score_seconds"]].sum()
             found = f"{seconds:.0f} s, {memory:.0f} MB; "
@@ -135,7 +122,9 @@ def long_recordings(readers: Readers) -> Rows:
                 own = np.roll(clips, 300 * number, axis=0)[: minutes * 600 // 31]
                 Path(place, "audio", f"s{number % 2}").mkdir(parents=True, exist_ok=True)
                 soundfile.write(f"{place}/audio/s{number % 2}/{number}.wav", own.ravel(), 16000)
-            seconds, memory = _process("reproduce", f"{place}/audio", "--out", f"{place}/run")
+            seconds, memory = process(
+                "-m", "timitid", "reproduce", f"{place}/audio", "--out", f"{place}/run"
+            )
             yield (
                 "`reproduce`",
                 f"4 recordings of {minutes} minutes",
@@ -150,7 +139,7 @@ def streaming(_: Readers) -> Rows:
             Path(place, "run"),
         )
         wide = ["--set", "cepstra=40", "--set", "deltas=2", "--model", "vq,gmm", "--size", 4]
-        seconds, memory = _process("sweep", corpus, *wide, "--out", out)
+        seconds, memory = process("-m", "timitid", "sweep", corpus, *wide, "--out", out)
         stored = sum(path.stat().st_size for path in out.glob("features/*")) / 1e9
         yield "`sweep`", f"{stored:.2f} GB of features", f"{seconds:.0f} s, {memory:.0f} MB"
 
@@ -189,7 +178,7 @@ def recogniser(readers: Readers) -> Rows:
         yield (
             "`identify`",
             "4 hours",
-            "{:.0f} s, {:.0f} MB".format(*_process("identify", one, long)),
+            "{:.0f} s, {:.0f} MB".format(*process("-m", "timitid", "identify", one, long)),
         )
 
 
@@ -216,7 +205,9 @@ def dask_workers(readers: Readers) -> Rows:
 def compiling(_: Readers) -> Rows:
     with tempfile.TemporaryDirectory() as place:
         os.environ["NUMBA_CACHE_DIR"] = place
-        first, later = (_process("demo", "--out", Path(place, name))[0] for name in "ab")
+        first, later = (
+            process("-m", "timitid", "demo", "--out", Path(place, name))[0] for name in "ab"
+        )
         del os.environ["NUMBA_CACHE_DIR"]
     yield "`demo`", "the first run, and the next", f"{first:.0f} s and {later:.1f} s"
 

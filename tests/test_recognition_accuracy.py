@@ -1,5 +1,7 @@
 """Floors on real speech, a little under reports/reference/recognition.md."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,7 +52,7 @@ def test_the_same_sitting_and_languages(data, tmp_path, name, label, floor):
 )
 def test_strangers_at_the_threshold(data, tmp_path, size, borrow, most, least):
     training, tests = listed(data / "readers/cross-session.csv")
-    strangers, own = [], []
+    strangers, by_default, own = [], [], []
     for seed in range(3):
         order = np.random.default_rng(seed).permutation(sorted(set(training["speaker"])))
         group, spare = (
@@ -58,10 +60,12 @@ def test_strangers_at_the_threshold(data, tmp_path, size, borrow, most, least):
         )
         timitid.train(group, tmp_path / "m.h5", background=spare if borrow else None)
         theirs, ours = (tests[tests["speaker"].isin(s)] for s in (order[35:], order[:size]))
-        strangers += list(timitid.identify(tmp_path / "m.h5", theirs["path"])["status"] == "named")
-        named = timitid.identify(tmp_path / "m.h5", ours["path"])["label"]
+        identify = partial(timitid.identify, tmp_path / "m.h5")
+        by_default += list(identify(theirs["path"])["status"] == "named")
+        strangers += list(identify(theirs["path"], false_accepts=most)["status"] == "named")
+        named = identify(ours["path"], false_accepts=most)["label"]
         own += list(named.to_numpy() == ours["speaker"].to_numpy())
-    assert np.mean(strangers) <= most
+    assert np.mean(strangers) <= most and np.mean(by_default) <= 0.04
     assert np.mean(own) >= least
 
 
@@ -84,7 +88,7 @@ def test_more_enrolment_costs_nothing_however_it_is_shared(data, tmp_path):
     named = []
     for rows in training[few], training, training[few | (training["speaker"] == group[0])]:
         timitid.train(rows, tmp_path / "m.h5")
-        found = timitid.identify(tmp_path / "m.h5", tests["path"])
+        found = timitid.identify(tmp_path / "m.h5", tests["path"], false_accepts=0.1)
         named.append(found["label"].to_numpy() == tests["speaker"].to_numpy())
     brief, ample, uneven = named
     first = (tests["speaker"] == group[0]).to_numpy()

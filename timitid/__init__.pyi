@@ -3,6 +3,7 @@ from .audio.decode import read_audio as read_audio
 from .corpora.downloads import fetch as fetch
 from .corpora.synthetic import write_voices as write_voices
 from .errors import TimitidError as TimitidError
+from .experiments.extracting import extract_corpus as extract_corpus
 from .experiments.sweeps import demo as demo
 from .experiments.sweeps import reproduce as reproduce
 from .experiments.sweeps import sweep as sweep
@@ -18,6 +19,7 @@ from .pipeline.steps import fit as fit
 from .pipeline.trained import Trained as Trained
 from .recognition.editing import remove as remove
 from .recognition.editing import rename as rename
+from .recognition.estimator import Classifier as Classifier
 from .recognition.identifying import identify as identify
 from .recognition.training import enroll as enroll
 from .recognition.training import train as train

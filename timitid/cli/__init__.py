@@ -26,6 +26,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
         experiments.reproduce,
         experiments.sweep,
         experiments.report,
+        experiments.extract,
     ),
     "Enrol voices": (enrolment.train, enrolment.enroll, enrolment.remove, enrolment.rename),
     "Judge recordings": (verdicts.identify, verdicts.verify, verdicts.compare),

@@ -15,10 +15,12 @@ from timitid.cli.options import (
     Label,
     Resplit,
     Seed,
+    Settings,
     Task,
     keywords,
     show,
 )
+from timitid.text import counted, printable
 
 _DEFAULT_PLACE = Path("reports")
 _CONDITIONS = (
@@ -34,6 +36,10 @@ List = list[str] | None
 
 def _names(choices: str, usual: str) -> Any:
     return Option(metavar="LIST", help=f"Any of {choices}.", show_default=usual)
+
+
+def _trials(metavar: str, text: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=text, rich_help_panel="Verification")
 
 
 def demo(
@@ -69,7 +75,10 @@ def sweep(
     ] = None,
     features: Annotated[
         List,
-        _names("mfcc, lsf, event-lsf, event-targets, embedding, hidden-states", "each model's own"),
+        _names(
+            "mfcc, lsf, event-lsf, event-targets, embedding, hidden-states, stored",
+            "each model's own",
+        ),
     ] = None,
     size: Annotated[
         List, Option(metavar="LIST", help="Such as 4,8.", show_default="each model's own")
@@ -82,6 +91,19 @@ def sweep(
     seed: Seed = None,
     folds: Folds = None,
     resplit: Resplit = False,
+    trials: Annotated[
+        Path | None, _trials("LIST", "Verify these pairs, and do not identify.")
+    ] = None,
+    dev_trials: Annotated[
+        Path | None, _trials("LIST", "Other speakers' pairs, to calibrate on.")
+    ] = None,
+    enrolments: Annotated[
+        Path | None, _trials("FILE", "Lines of a name and its utterances.")
+    ] = None,
+    scores: Annotated[List, _trials("FILE", "Another system's scores. Repeatable.")] = None,
+    fuse: Annotated[bool, _trials("", "Add the fusion of all systems.", "--fuse")] = False,
+    by: Annotated[List, _trials("COLUMNS", "Break the results down, as by sex.")] = None,
+    priors: Annotated[List, _trials("LIST", "Of a target, for the costs: 0.01,0.05.")] = None,
     out: Out = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -90,6 +112,22 @@ def sweep(
     out = out or _default_out(corpus)
     options = keywords(**locals())  # first, so that a mistake in them is named at once
     _show(timitid.sweep(**options), out)
+
+
+def extract(
+    corpus: CorpusPath,
+    out: Annotated[Path, Option(metavar="FILE.h5|FILE.npz|FILE.ark", help="The file to write.")],
+    features: Annotated[str, Option(help="Any feature set that comes from audio.")] = "mfcc",
+    assignments: Settings = None,
+    label: Label = None,
+    task: Task = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Write a corpus's features for other tools. Run it again to resume."""
+    counts = timitid.extract_corpus(**keywords(**locals()))["vectors"]
+    amount = f"{counted(counts.sum(), 'vector')} of {counted((counts > 0).sum(), 'utterance')}"
+    print(f"{printable(str(out))} holds {amount}.")
 
 
 def report(

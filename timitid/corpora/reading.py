@@ -4,12 +4,13 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from timitid.audio.decode import AUDIO_NAME
@@ -24,6 +25,7 @@ from timitid.corpora.layouts import (
     librispeech,
     manifest,
     timit,
+    vectors,
 )
 from timitid.errors import TimitidError
 from timitid.paths import AnyPath, expanded
@@ -35,6 +37,7 @@ type CorpusSource = AnyPath | pd.DataFrame
 # The first layout that recognises a source reads it.
 LAYOUTS: dict[str, Callable[[Place], Listing | None]] = {
     "kaldi": kaldi.read,
+    "vectors": vectors.read,
     "common-voice": common_voice.read,
     "manifest": manifest.read,
     "timit": timit.read,
@@ -44,6 +47,7 @@ LAYOUTS: dict[str, Callable[[Place], Listing | None]] = {
 SYNONYMS = {
     "speaker": ("speaker_id", "speaker id", "speakerid", "spk", "spk_id", "client_id"),
     "sex": ("gender",),
+    "utterance": ("utterance_id", "utterance id", "utt", "utt_id"),
 }
 CHANNEL = re.compile(r"[ABab]?|\d{1,4}(\.0)?")
 
@@ -80,6 +84,31 @@ class Corpus:
         return f"{name} [{start if start > 0 else 0:g} to {end:g} s]"
 
     @cached_property
+    def short_paths(self) -> list[str]:
+        """From the corpus's folder, or else the recordings' own: a report may be published."""
+        shared = os.path.commonprefix(paths := self.table["path"].tolist())
+        above = root if shared.startswith(root := f"{self.root}{os.sep}") else shared
+        return [path[above.rfind(os.sep) + 1 :].replace(os.sep, "/") for path in paths]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each utterance's id, or else its path with any span and channel."""
+        table = self.table
+        ids = table["utterance"].tolist() if "utterance" in table else [""] * len(table)
+        if all(ids):
+            return ids
+        spans = (table[column].fillna(0).tolist() for column in ("start", "end", "channel"))
+        return [
+            given or path + f"-{start:.3f}-{end:.3f}" * bool(start or end) + f"-{side}" * bool(side)
+            for given, path, start, end, side in zip(ids, self.short_paths, *spans, strict=True)
+        ]
+
+    def only(self, rows: Sequence[int] | np.ndarray) -> Corpus:
+        """These rows, under the names that they have here."""
+        table = self.table.assign(utterance=self.names).iloc[list(rows)].reset_index(drop=True)
+        return replace(self, table=table)
+
+    @cached_property
     def _spans(self) -> list[list[Any]]:
         return self.table[["path", "start", "end"]].to_numpy().tolist()
 
@@ -90,11 +119,23 @@ def read_corpus(
     task: str | None = None,
     *,
     labelled: bool = True,
+    heard: bool = True,
 ) -> Corpus:
     """Read a manifest, a folder in any known layout, or a table with a manifest's columns.
 
-    Unless it must be `labelled`, rows without a label are kept.
+    Unless it must be `labelled`, rows without a label are kept. Unless it must be `heard`, its
+    audio need not exist.
     """
+    corpus = _read(source, label, task, labelled)
+    if heard and not any(map(os.path.exists, paths := corpus.table["path"])):
+        raise TimitidError(
+            f"None of the recordings that {corpus.name} lists can be found. The first is "
+            f"'{paths[0]}': {corpus.table['problem'][0]}."
+        )
+    return corpus
+
+
+def _read(source: CorpusSource, label: str | None, task: str | None, labelled: bool) -> Corpus:
     label = label.strip().lower() if label else None
     if isinstance(source, pd.DataFrame):
         text = source.astype(object).where(source.notna(), "").map(str).reset_index(drop=True)
@@ -144,7 +185,7 @@ def _corpus(
     for column, convert in CONVERTERS.items():
         table[column] = _converted(table, column, convert)
     notes += _settle_split(table)
-    table["problem"] = _problems(table, name)
+    table["problem"] = _problems(table)
     synthetic = "synthetic" in table and bool((table["synthetic"] == "yes").any())
     pairs = table.loc[table["speaker"] != "", ["label", "speaker"]].drop_duplicates()
     # By the median, so that one slip in a manifest does not change the task.
@@ -168,7 +209,9 @@ def _choose_label(
         label = "channel type" if label == "channel" else label
     if label not in table and not asked and "label" in table:
         label = "label"
-    choices = [column for column in table if column not in ("path", UNREADABLE, *CONVERTERS)]
+    choices = [
+        column for column in table if column not in ("path", "utterance", UNREADABLE, *CONVERTERS)
+    ]
     if labelled and label not in choices:
         advice = f"Choose one with --label: {', '.join(map(str, choices))}." if choices else ""
         raise TimitidError(f"{name} has no '{label}' column to identify. {advice}".strip())
@@ -227,15 +270,10 @@ def _channel(cell: str) -> int:
 CONVERTERS = {"split": _side, "start": _seconds, "end": _seconds, "channel": _channel}
 
 
-def _problems(table: pd.DataFrame, name: str) -> list[str]:
+def _problems(table: pd.DataFrame) -> list[str]:
     paths = table["path"].tolist()
     there = dict(zip(distinct := set(paths), map(os.path.exists, distinct), strict=True))
     known = table.pop(UNREADABLE).tolist() if UNREADABLE in table else [""] * len(table)
-    if not any(there.values()):
-        raise TimitidError(
-            f"None of the recordings that {name} lists can be found. The first is "
-            f"'{paths[0]}': {known[0] or 'no such file'}."
-        )
     backwards = (table["end"] <= table["start"].fillna(0)).tolist()
     return [
         cause

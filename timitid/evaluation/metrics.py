@@ -1,4 +1,4 @@
-"""Identification and detection metrics of a (trials, labels) score matrix.
+"""Metrics of a (trials, labels) score matrix.
 
 `truth` holds each trial's column, or -1 where its label has no model. A score that is NaN or
 -inf was never computed.
@@ -8,31 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-TARGET_PRIOR = 0.01
+from timitid.evaluation.detection import Tradeoff
+
 # The spread of fewer scores is too noisy to divide by.
 FEWEST_LABELS_TO_SCALE = 10
-_BLOCK = 1 << 19  # scores, so that temporaries stay small
 
 
 class Decisions(NamedTuple):
     chosen: np.ndarray  # the winning column, or -1 if nothing was scored
     rank: np.ndarray  # of the true label, from 1; NaN if it was not scored
     margin: np.ndarray  # the true label's score less its best rival's; NaN if either is missing
-
-
-class Tradeoff(NamedTuple):
-    """The corners of the detection curve, as the threshold rises."""
-
-    miss: np.ndarray
-    false_alarm: np.ndarray
-
-    def equal_error_rate(self) -> float:
-        """Where the two rates meet, with straight lines between the corners."""
-        return float(np.interp(0, self.miss - self.false_alarm, self.miss))
-
-    def minimum_cost(self) -> float:
-        """minDCF with unit costs, normalised so that rejecting everything costs 1."""
-        return float(np.min(self.miss + self.false_alarm * (1 - TARGET_PRIOR) / TARGET_PRIOR))
 
 
 def columns(labels: np.ndarray, truths: np.ndarray) -> np.ndarray:
@@ -86,20 +71,4 @@ def tradeoff(matrix: np.ndarray, truth: np.ndarray) -> Tradeoff | None:
     targets = np.where(is_false[true_claims], matrix[true_claims], -np.inf)
     is_false[true_claims] = False
     impostors = matrix[is_false]
-    if not len(targets) or not len(impostors):
-        return None
-    # The curve turns only at a target's score: just below it, and just above.
-    levels = np.unique(targets[targets > -np.inf])
-    blocks = np.array_split(impostors, 1 + len(impostors) // _BLOCK)
-    missed = _under(levels, targets)
-    rejected = np.sum([_under(levels, block) for block in blocks], axis=0)
-    return Tradeoff(
-        np.r_[np.mean(targets == -np.inf), missed.ravel() / len(targets), 1],
-        1 - np.r_[0, rejected.ravel() / len(impostors), 1],
-    )
-
-
-def _under(levels: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """(levels, 2): how many scores are below each level, and how many are not above it."""
-    scores = np.sort(scores)
-    return np.column_stack([scores.searchsorted(levels), scores.searchsorted(levels, "right")])
+    return Tradeoff.of(targets, impostors) if len(targets) and len(impostors) else None

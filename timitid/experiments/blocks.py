@@ -76,6 +76,12 @@ class Block:
             self._append(rows, audio, finding, tested=place in self.tested)
         return found | self._write(rows)
 
+    def put(self, features: Features, vectors: Sequence[np.ndarray]) -> Counts:
+        """Store vectors that came from elsewhere."""
+        return self._write(
+            {(features, CLEAN): [(v, len(v), _digest(v.tobytes())) for v in vectors]}
+        )
+
     def load(self, extraction: Hearing, places: Sequence[int]) -> list[np.ndarray]:
         """These utterances' vectors or, for a front end that has yet to learn, their samples."""
         features, condition = extraction

@@ -1,8 +1,9 @@
 """An experiment as users state it: in a TOML file, with options on top."""
 
+import os
 import tomllib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import tomli_w
@@ -24,6 +25,40 @@ _RUN_WIDE: dict[str, tuple[Any, ...]] = {
 
 
 @dataclass(frozen=True)
+class Verification:
+    """What a run on a list of trials is given. Files have absolute paths."""
+
+    trials: str
+    dev_trials: str = ""
+    enrolments: str = ""
+    scores: Sequence[str] = ()
+    fuse: bool = False
+    by: Sequence[str] = ()
+    priors: Sequence[float] = (0.01, 0.05)
+    background: int = -1  # the most utterances of other speakers; -1 is the default
+
+    @classmethod
+    def taken(cls, common: Table) -> Verification | None:
+        """Take its settings out of these."""
+        given = {f.name: common.pop(f.name) for f in fields(cls) if f.name in common}
+        if given and "trials" not in given:
+            raise TimitidError(f"{next(iter(given))} is for verification: give --trials too.")
+        for name, value in given.items():
+            values = [value] if isinstance(value, os.PathLike) else value
+            if name in ("trials", "dev_trials", "enrolments"):
+                given[name] = str(expanded(value).absolute())
+            elif name == "scores":
+                given[name] = [str(expanded(each).absolute()) for each in listed(name, values)]
+            elif name == "by":
+                given[name] = [str(each).lower() for each in listed(name, values)]
+            elif name == "priors":
+                given[name] = [checked(name, p, float, (1e-6, 0.999)) for p in listed(name, values)]
+            else:
+                given[name] = checked(name, value, type(getattr(cls, name)), (-1, 10**9))
+        return cls(**given) if given else None
+
+
+@dataclass(frozen=True)
 class Config:
     label: str  # "" takes the corpus's own
     task: str  # "" is resolved with the corpus
@@ -31,6 +66,7 @@ class Config:
     folds: int
     resplit: bool
     grids: list[Table]  # settings, each with one value or several
+    verification: Verification | None
 
     @classmethod
     def of(cls, table: Mapping[str, Any], options: Mapping[str, Any]) -> Config:
@@ -44,11 +80,27 @@ class Config:
             name: checked(name, common.pop(name, default), type(default), tuple(limits))
             for name, (default, *limits) in _RUN_WIDE.items()
         }
+        verification = Verification.taken(common)
+        if verification and (run_wide["folds"] > 1 or run_wide["resplit"]):
+            raise TimitidError(
+                "A list of trials is its own split, so it takes no folds or resplit."
+            )
         overrides = {name: value for name, value in options.items() if name in common}
-        return cls(grids=[common | _tidy(grid) | overrides for grid in grids], **run_wide)
+        grids = [common | _tidy(grid) | overrides for grid in grids]
+        return cls(grids=grids, verification=verification, **run_wide)
+
+    @property
+    def heard(self) -> bool:
+        """Whether any grid needs audio."""
+        if self.verification and self.verification.scores and not any(self.grids):
+            return False
+        sets = (g.get("features", "stored" if "vectors" in g else "mfcc") for g in self.grids)
+        return {str(name).lower() for own in sets for name in listed("features", own)} != {"stored"}
 
     def text(self) -> str:
         run_wide = {name: getattr(self, name) for name in _RUN_WIDE}
+        if own := self.verification:
+            run_wide |= {n: value for n, value in asdict(own).items() if value or n == "background"}
         tables = (tomli_w.dumps({"grid": [grid]}) for grid in self.grids)
         return "\n".join([tomli_w.dumps(run_wide), *tables])
 

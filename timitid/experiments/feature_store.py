@@ -2,17 +2,17 @@
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from timitid.audio.examine import Finding
-from timitid.experiments.blocks import Block, Counts, Extraction
+from timitid.experiments.blocks import Block, Counts, Extraction, Hearing
 from timitid.experiments.keys import key
 from timitid.experiments.workers import Workers
 from timitid.features.base import Features
@@ -28,7 +28,7 @@ type Located = list[tuple[Block, list[int]]]  # blocks, and the places of some u
 class FeatureStore:
     """`block`, `place`, `findings` and each of `counts` have a row for each row of the table."""
 
-    def __init__(self, table: pd.DataFrame, folder: Path, seed: int, salt: str) -> None:
+    def __init__(self, table: pd.DataFrame, folder: Path, seed: int, salt: str = "") -> None:
         """Blocks go by label. Names decide where they end, so a new recording changes few."""
         columns = (table[name].tolist() for name in ("path", "start", "end", "channel"))
         utterances, stamped = list(zip(*columns, strict=True)), cache(stamp)
@@ -51,12 +51,24 @@ class FeatureStore:
                 present = [path for path, *_ in own if stamped(path)[1]]
                 self.blocks.append(Block(folder, name, own, present, seed))
                 own, total = [], 0.0
+        self._stored: list[Counts] = [{} for _ in self.blocks]
+
+    @property
+    def samples(self) -> list[str]:
+        """A few recordings, which every worker must be able to see."""
+        return [path for block in (self.blocks[0], self.blocks[-1]) for path in block.present[:1]]
+
+    def put(self, features: Features, vectors: Sequence[np.ndarray]) -> None:
+        """Store each row's vectors, which came from elsewhere."""
+        ordered = (vectors[row] for row in self.order)
+        for block, stored in zip(self.blocks, self._stored, strict=True):
+            stored |= block.put(features, list(islice(ordered, len(block.utterances))))
 
     def examine(self, wanted: Sequence[Features], workers: Workers) -> list[Finding]:
         """Each row's finding. Most of `wanted` is stored on the way."""
         with bar("Reading", len(self.blocks)) as step:
             examined = workers.run((partial(b.examine, wanted) for b in self.blocks), step)
-        self._stored = [counts for _, counts in examined]
+        self._stored = [own | new for own, (_, new) in zip(self._stored, examined, strict=True)]
         self.findings = [examined[b][0][p] for b, p in zip(self.block, self.place, strict=True)]
         return self.findings
 
@@ -84,6 +96,12 @@ class FeatureStore:
                 stored |= more
         back = np.argsort(self.order)
         self.counts = {e: np.concatenate([own[e] for own in self._stored])[back] for e in wanted}
+
+    def load(self, extraction: Hearing, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """Each of these rows that has vectors, with them, a block at a time."""
+        rows = self.order[(rows & (self.counts[extraction][:, 0] > 0))[self.order]]
+        loaded = (v for block, places in self.locate(rows) for v in block.load(extraction, places))
+        return zip(rows.tolist(), loaded, strict=True)
 
     def locate(self, rows: np.ndarray) -> Located:
         """Where these rows are, for a task on any machine. They must be in the store's `order`."""

@@ -14,10 +14,10 @@ from timitid.errors import StoreError, TimitidError
 from timitid.store import work
 from timitid.store.atomic import PARTIAL_SUFFIX, write_atomically
 from timitid.store.ownership import LEDGER, foreign
-from timitid.store.run import INDEX, Run, model_file, scores_file
+from timitid.store.run import INDEX, Run, kaldi_file, model_file, scores_file
 
 INPUTS = ("split.csv", "config.toml")
-REPORTS = ("results.csv", "trials.csv", "report.md", "report.html")
+REPORTS = ("results.csv", "trials.csv", "groups.csv", "report.md", "report.html")
 EARLIER = "earlier"
 _MARK = ".timitid-run"
 _FOLDERS = ("models", "scores", work.FEATURES, work.PARTS)
@@ -109,7 +109,8 @@ def _earlier_run(folder: Path) -> Run | None:
 
 def _files(run: Run) -> list[str]:
     models = dict.fromkeys(name for names in run.models.values() for name in names)
-    return [*map(model_file, models), *map(scores_file, run.cells)]
+    texts = map(kaldi_file, run.cells if run.priors else ())
+    return [*map(model_file, models), *map(scores_file, run.cells), *texts]
 
 
 def _move(source: Path, target: Path) -> None:

@@ -1,8 +1,6 @@
 """What each cell trains on and is tested on, and the keys that follow from that."""
 
-import os
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +48,7 @@ class Experiment:
         self._fold = table["fold"].to_numpy()
         self._columns = {  # what `Scores` says of each trial
             "truth": table["label"].to_numpy(object),
-            "path": np.array(_shortened(table["path"].tolist(), corpus.root), object),
+            "path": np.array(corpus.short_paths, object),
             "audio": np.array([f.fingerprint.partition(":")[0] for f in store.findings], object),
             "session": table["overlap"].to_numpy(object),
             **{name: table[name].to_numpy(float) for name in ("start", "end")},
@@ -109,10 +107,3 @@ class Experiment:
         """The rows that are tested, in the table's order, and their key."""
         rows = np.flatnonzero(self._among(labels) & (self._fold >= 0))
         return rows, key([column[rows].tolist() for column in self._columns.values()])
-
-
-def _shortened(paths: list[str], root: Path) -> list[str]:
-    """From the corpus's folder, or else the recordings' own: a report may be published."""
-    shared = os.path.commonprefix(paths)
-    above = f"{root}{os.sep}" if shared.startswith(f"{root}{os.sep}") else shared
-    return [path[above.rfind(os.sep) + 1 :].replace(os.sep, "/") for path in paths]

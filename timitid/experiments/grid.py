@@ -3,9 +3,11 @@
 import hashlib
 import math
 import re
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from timitid.audio.degrade import CLEAN, INTACT, Condition, parse_condition
@@ -39,11 +41,12 @@ class Cell:
     labels: frozenset[str]  # the only ones that take part; empty for all
     titles: set[str]  # of the grids that have it
     paper: float | None
+    files: Table  # likewise, the settings that name a file
 
     def settings(self) -> dict[str, Any]:
         model, features = self.recipe.model, self.recipe.features
         axes = {"model": model.name, "features": features.name, "condition": self.shown}
-        return axes | model.values() | features.values()
+        return axes | model.values() | features.values() | self.files
 
     def at_most(self, rate: int) -> Cell:
         own = self.recipe.features.rate
@@ -55,7 +58,7 @@ class Cell:
     def extractions(self) -> tuple[Extraction, Extraction]:
         """What it trains on, and what it is tested on."""
         recipe, features = self.recipe, self.recipe.features
-        if recipe.pooled:
+        if recipe.pooled and features.heard:
             return recipe.chunking, (
                 features,
                 INTACT if self.condition == CLEAN else self.condition,
@@ -73,8 +76,9 @@ def expand(
     full = [_completed(*pair, usual) for pair, usual in zip(pairs, usuals, strict=True)]
     if (count := sum(math.prod(map(len, axes.values())) for axes in full)) > MOST_CELLS:
         raise TimitidError(f"The sweep has {count:,} cells, and the limit is {MOST_CELLS:,}.")
-    noises = [file for axes in full for each in axes["condition"] for file in each.files]
-    noise_names = dict(zip(noises, tails(noises), strict=True))
+    paths = [file for axes in full for each in axes["condition"] for file in each.files]
+    paths += [Path(file) for axes in full for file in axes.get("vectors", [])]
+    file_names = dict(zip(paths, tails(paths), strict=True))
     cells: dict[str, Cell] = {}
     skipped, complete = {}, list[Table]()
     for (grid, (model, features)), usual, axes in zip(pairs, usuals, full, strict=True):
@@ -86,15 +90,18 @@ def expand(
             name, model_name = _names(head, values, usual, labels)
             try:
                 pair = model.picking(values), features.picking(values)
+                if (condition != CLEAN or values["max_speech"]) and not features.heard:
+                    raise TimitidError("a condition or max_speech needs audio, not stored vectors")
             except TimitidError as error:
                 skipped[name] = str(error).removesuffix(".")
                 continue
             recipe = Recipe(
                 pair[0], pair[1].resolved(), corpus.label, corpus.task, corpus.synthetic
             )
-            shown = str(replace(condition, files=[noise_names[file] for file in condition.files]))
+            shown = str(replace(condition, files=[file_names[file] for file in condition.files]))
+            files = {"vectors": file_names[Path(values["vectors"])]} if "vectors" in values else {}
             cell = cells.get(name) or Cell(
-                name, model_name, recipe, condition, shown, labels, set(), None
+                name, model_name, recipe, condition, shown, labels, set(), None, files
             )
             paper = _published(grid, head) or cell.paper
             cells[name] = replace(cell, titles=cell.titles | {title}, paper=paper)
@@ -106,8 +113,21 @@ def expand(
     return list(cells.values()), skipped, complete
 
 
+def salt_of(cells: Sequence[Cell]) -> str:
+    """Code from outside the package may have changed unseen, so a run with any reuses nothing."""
+    modules = {type(x).__module__ for c in cells for x in (c.recipe.model, c.recipe.features)}
+    return "" if all(name.startswith("timitid.") for name in modules) else uuid.uuid4().hex
+
+
+def whole_utterances(cells: Sequence[Cell]) -> list[Features]:
+    """The front ends that are worth running while the audio is first read."""
+    recipes = (cell.recipe for cell in cells)
+    return list(dict.fromkeys(r.features for r in recipes if r.features.heard and not r.pooled))
+
+
 def _pairs(grid: Table) -> Iterator[Kinds]:
-    sets = listed("features", grid["features"]) if "features" in grid else []
+    usual = ["stored"] if "vectors" in grid else []
+    sets = listed("features", grid["features"]) if "features" in grid else usual
     papers = [name for name, model in MODELS.items() if not model.enrols]
     if "model" not in grid and sets:
         for kind in dict.fromkeys(look_up(FEATURES, name, "feature set") for name in sets):
@@ -131,6 +151,7 @@ def _check_names(grids: Sequence[Table], used: Sequence[type[Settings]]) -> None
 
 def _defaults(kinds: Kinds, corpus: Corpus) -> Table:
     usual = corpus.task.enrolment_defaults if kinds[0].enrols else corpus.task.defaults
+    usual = usual if kinds[1].heard else {}
     return {n: usual.get(n, getattr(kind, n)) for kind in kinds for n in kind.names()}
 
 
@@ -156,7 +177,7 @@ def _names(head: list[str], values: Table, usual: Table, labels: frozenset[str])
     degraded = (
         [] if condition == CLEAN else [condition.kind + amount, *map(_digest, condition.files)]
     )
-    return _file_name([*parts, *degraded]), _file_name(parts)
+    return file_name([*parts, *degraded]), file_name(parts)
 
 
 def _word(value: object) -> str:
@@ -183,7 +204,7 @@ def _published(grid: Table, path: list[str]) -> float | None:
     return None if found is None else checked("paper", found, float, (0, 100))
 
 
-def _file_name(parts: list[str]) -> str:
+def file_name(parts: list[str]) -> str:
     name = re.sub(r"[^a-z0-9_.=+-]", "_", "-".join(parts).lower())
     return name if len(name) <= 100 else f"{name[:90]}-{_digest(name)}"
 

@@ -31,18 +31,18 @@ def index(
         notes=[*protocol.notes, *_notes(cells, experiment)],
         problems=list(zip(map(corpus.name_row, unusable.index), unusable, strict=True)),
         config=config.text(),
-        versions={
-            "timitid": code_version(),
-            "Python": platform.python_version(),
-            "NumPy": np.__version__,
-            "Numba": numba.__version__,
-        },
+        versions=versions(),
         cells={cell.name: experiment.key(cell) for cell in cells},
         models={cell.name: [fold.name for fold in experiment.folds(cell)] for cell in cells},
         skipped=skipped,
         grids={title: names for title, names in by_title.items() if names},
         paper={cell.name: cell.paper for cell in cells if cell.paper is not None},
     )
+
+
+def versions() -> dict[str, str]:
+    libraries = {"NumPy": np.__version__, "Numba": numba.__version__}
+    return {"timitid": code_version(), "Python": platform.python_version()} | libraries
 
 
 def trainable(cells: list[Cell], skipped: dict[str, str], within: Experiment) -> Iterator[Cell]:

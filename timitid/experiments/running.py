@@ -1,8 +1,7 @@
 """One experiment, from a corpus and a config to a finished folder and its report."""
 
 import logging
-import uuid
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,9 +14,10 @@ from timitid.experiments import folder as run_folder
 from timitid.experiments.config import Config
 from timitid.experiments.feature_store import FeatureStore
 from timitid.experiments.folds import Experiment
-from timitid.experiments.grid import Cell, expand
+from timitid.experiments.grid import Cell, expand, salt_of, whole_utterances
 from timitid.experiments.index import index, trainable
 from timitid.experiments.schedule import finish
+from timitid.experiments.stored import is_heard, stored_vectors, unheard
 from timitid.experiments.tasks import stored_key
 from timitid.experiments.workers import Workers, connect
 from timitid.pipeline.trained import Trained
@@ -36,19 +36,23 @@ def run_experiment(
 ) -> Report:
     cells, skipped, grids = expand(config.grids, corpus)
     config = replace(config, label=corpus.label, task=str(corpus.task), grids=grids)
-    _check_some_left(cells, skipped)
-    # Code from outside the package may have changed unseen, so a run with any reuses nothing.
-    modules = {type(x).__module__ for c in cells for x in (c.recipe.model, c.recipe.features)}
-    salt = "" if all(name.startswith("timitid.") for name in modules) else uuid.uuid4().hex
-    store = FeatureStore(corpus.table, folder / work.FEATURES, config.seed, salt)
-    samples = [path for block in (store.blocks[0], store.blocks[-1]) for path in block.present[:1]]
+    check_some_left(cells, skipped)
+    given = stored_vectors(front_ends := [cell.recipe.features for cell in cells], corpus)
+    store = FeatureStore(corpus.table, folder / work.FEATURES, config.seed, salt_of(cells))
 
-    with run_folder.claim(folder) as mark, connect(jobs, scheduler, [mark, *samples]) as workers:
-        framed = (cell.recipe.features for cell in cells if not cell.recipe.pooled)
-        findings = store.examine(list(dict.fromkeys(framed)), workers)
+    with (
+        run_folder.claim(folder) as mark,
+        connect(jobs, scheduler, [mark, *store.samples]) as workers,
+    ):
+        for features, vectors in given.items():
+            store.put(features, vectors)
+        if is_heard(front_ends, corpus):
+            store.examine(whole_utterances(cells), workers)
+        else:
+            corpus, store.findings = unheard(corpus, given[front_ends[0]])
         rate = max(cell.recipe.features.rate for cell in cells)
         split: dict[str, Any] = {"seed": config.seed, "folds": config.folds}
-        protocol = make_protocol(corpus, findings, rate=rate, resplit=config.resplit, **split)
+        protocol = make_protocol(corpus, store.findings, rate=rate, resplit=config.resplit, **split)
         cells = [cell.at_most(protocol.rate) for cell in cells]
         wanted = list(dict.fromkeys(each for cell in cells for each in cell.extractions))
         tested = protocol.table["fold"].to_numpy() >= 0
@@ -57,11 +61,7 @@ def run_experiment(
 
         cells = list(trainable(cells, skipped, experiment))
         run = index(folder, config, experiment, cells, skipped)
-        for name, cause in run.problems:
-            _log.warning("Unusable: %s: %s.", printable(name), cause)
-        for name, cause in skipped.items():
-            _log.warning("Skipping %s: %s.", name, cause)
-        _check_some_left(cells, skipped)
+        announce(run)
 
         stored = _stored(run, cells, experiment, workers)
         run_folder.make_room(run, stored)
@@ -77,7 +77,15 @@ def run_experiment(
     return report
 
 
-def _check_some_left(cells: Sequence[Cell], skipped: dict[str, str]) -> None:
+def announce(run: Run) -> None:
+    for name, cause in run.problems:
+        _log.warning("Unusable: %s: %s.", printable(name), cause)
+    for name, cause in run.skipped.items():
+        _log.warning("Skipping %s: %s.", name, cause)
+    check_some_left(run.cells, run.skipped)
+
+
+def check_some_left(cells: Sized, skipped: dict[str, str]) -> None:
     if not cells:
         name, cause = next(iter(skipped.items()))
         raise TimitidError(f"No cell can be trained ({name}: {cause}).")

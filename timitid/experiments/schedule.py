@@ -80,7 +80,7 @@ def _stages(
     untrained = {f.name: f for f in chain(*folds.values()) if model_file(f.name) not in stored}
     for same in grouped(untrained.values(), lambda fold: fold.train.key).values():
         train, recipe = same[0].train, same[0].recipe
-        if recipe.model.max_speech or recipe.pooled or recipe.features.learns:
+        if recipe.chunked:
             located = store.locate(train.rows)
             fitting += [partial(tasks.fit_to_chunks, model(f), f, located) for f in same]
             continue

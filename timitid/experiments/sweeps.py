@@ -19,6 +19,7 @@ from timitid.parallel import threads
 from timitid.paths import AnyPath, expanded
 from timitid.reporting.report import Report
 from timitid.settings import look_up
+from timitid.store import vectors
 
 type Names = str | Iterable[str]
 
@@ -34,6 +35,7 @@ def sweep(
     size: int | str | Iterable[int] | None = None,
     condition: Names | None = None,
     label: str | None = None,
+    trials: AnyPath | None = None,
     config: AnyPath | Mapping[str, Any] | None = None,
     out: AnyPath | None = None,
     jobs: int | None = None,
@@ -49,6 +51,9 @@ def sweep(
     label : str
         The column to identify. The settings `task`, `seed`, `folds` and `resplit` say what its
         labels are and how the corpus is split.
+    trials : path
+        A list of verification trials to run instead. With it go the settings `dev_trials`,
+        `enrolments`, `scores`, `fuse`, `by`, `priors` and `background`.
     config : path or dict
         A TOML file, or the same as a dictionary. The other arguments override it.
     out : path
@@ -62,10 +67,18 @@ def sweep(
     """
     table = config if isinstance(config, Mapping) else read_toml(config) if config else {}
     axes = {"model": model, "features": features, "size": size, "condition": condition}
-    stated = Config.of(table, settings | axes | {"label": label})
-    return _run(
-        corpus, read_corpus(corpus, stated.label, stated.task), stated, out, jobs, scheduler
-    )
+    if not isinstance(corpus, pd.DataFrame) and vectors.is_file(path := expanded(corpus)):
+        table = {"vectors": [str(path)], **table}
+    stated = Config.of(table, settings | axes | {"label": label, "trials": trials})
+    options = {"labelled": not stated.verification, "heard": stated.heard}
+    try:
+        if stated.verification:
+            found = read_corpus(corpus, stated.label or "speaker", "people", **options)
+        else:
+            found = read_corpus(corpus, stated.label, stated.task, **options)
+        return _run(corpus, found, stated, out, jobs, scheduler)
+    finally:
+        vectors.forget()
 
 
 def reproduce(
@@ -143,6 +156,10 @@ def _run(
             check_outside(
                 folder, corpus, None if isinstance(source, pd.DataFrame) else expanded(source)
             )
+        if config.verification:
+            from timitid.experiments.verification import run_verification
+
+            return run_verification(corpus, config, folder, jobs, scheduler)
         return run_experiment(corpus, config, folder, jobs, scheduler)
 
 

@@ -20,16 +20,16 @@ from timitid.pipeline.fitting import fit_enrolment, fit_vectors
 from timitid.pipeline.recipe import Recipe
 from timitid.pipeline.trained import Provenance, Trained
 from timitid.store import work
-from timitid.store.scores import Scores
+from timitid.store.scores import Record, Scores
 
 
-def stored_key(path: Path, kind: type[Trained] | type[Scores]) -> str | None:
+def stored_key(path: Path, kind: type[Trained] | type[Record]) -> str | None:
     """The key of a file that is whole."""
     try:
         found = kind.load(path)
     except StoreError:
         return None
-    return found.key if isinstance(found, Scores) else found.provenance and found.provenance.key
+    return found.key if isinstance(found, Record) else found.provenance and found.provenance.key
 
 
 def fit_to_chunks(path: Path, fold: Fold, located: Located) -> None:

@@ -6,9 +6,10 @@ from timitid.features.lsf import Lsf
 from timitid.features.mfcc import Mfcc
 from timitid.features.networks.embedding import Embedding
 from timitid.features.networks.hidden_states import HiddenStates
+from timitid.features.stored import Stored
 from timitid.features.supervector import Supervectors
 
 FEATURES: dict[str, type[Features]] = {
     kind.name: kind
-    for kind in (Mfcc, Lsf, EventLsf, EventTargets, Supervectors, Embedding, HiddenStates)
+    for kind in (Mfcc, Lsf, EventLsf, EventTargets, Supervectors, Embedding, HiddenStates, Stored)
 }

@@ -34,7 +34,7 @@ class Features(Settings, ABC):
 
     learns: ClassVar[bool] = False  # if so, `Model.enrol` fits it, and its vectors are never cached
     pretrained: ClassVar[bool] = False
-    framed: ClassVar[bool] = False  # whether vectors are frames, as against embeddings
+    heard: ClassVar[bool] = True  # whether its vectors come from audio
     usual_model: ClassVar[str] = ""  # where the user names none
 
     rate: int = setting(16000, 4000, 48000)
@@ -42,19 +42,24 @@ class Features(Settings, ABC):
     vad_margin: float = setting(0.3, 0.0, 5.0)  # seconds kept on each side of speech
 
     @abstractmethod
-    def vectors(self, samples: np.ndarray, shared: Shared) -> Extracted:
+    def of_samples(self, samples: np.ndarray, shared: Shared) -> Extracted:
         """The vectors of all these samples."""
+
+    @property
+    def framed(self) -> bool:
+        """Whether its vectors are frames, as against embeddings."""
+        return isinstance(self, FrameFeatures)
 
     def extract(self, samples: np.ndarray, shared: Shared | None = None) -> Extracted:
         """The vectors of a recording's float32 mono `samples` at `rate`. There may be none."""
         shared = {} if shared is None else shared
         if not self.vad:
-            return self.vectors(samples, shared)
+            return self.of_samples(samples, shared)
         try:
             speech, kept = self.speech(samples)
         except AudioError:
             return NOTHING
-        vectors, positions, frames = self.vectors(speech, shared.setdefault("vad", {}))
+        vectors, positions, frames = self.of_samples(speech, shared.setdefault("vad", {}))
         hop, step = self.hop_length, self.rate // FRAME_RATE
         places, within = np.divmod(positions * hop, step)
         cut = (len(samples) - len(speech)) // hop
@@ -94,8 +99,6 @@ class Features(Settings, ABC):
 class FrameFeatures(Features):
     """A feature set that analyses Hamming frames. It needs only `analyse`."""
 
-    framed = True
-
     window: float = setting(0.03, 0.005, 0.2)  # seconds
     hop: float = setting(0.01, 0.002, 0.2)
     emphasis: float = setting(0.95, 0.0, 1.0)
@@ -128,7 +131,7 @@ class FrameFeatures(Features):
             return vectors[positions], energies[positions], positions
         return vectors, energies, positions
 
-    def vectors(self, samples: np.ndarray, shared: Shared) -> Extracted:
+    def of_samples(self, samples: np.ndarray, shared: Shared) -> Extracted:
         vectors, energies, positions = self.audible_frames(samples, shared)
         frames = len(vectors)
         if frames and (selected := self.select(vectors, shared)):

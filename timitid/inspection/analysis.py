@@ -155,7 +155,7 @@ def analyze(
     at_rate = cache(lambda rate: (resample(audio, rate), dict[Any, Any]()))
 
     def extract(features: Features) -> Extracted:
-        if not len((found := features.vectors(*at_rate(features.rate))).vectors):
+        if not len((found := features.of_samples(*at_rate(features.rate))).vectors):
             raise AudioError(f"{name} cannot be used: it is too short to give one frame.")
         return found
 

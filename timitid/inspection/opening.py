@@ -1,5 +1,6 @@
 """`inspect`: tell what a path is, and hand it to the module that describes such things."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,7 @@ from timitid.inspection import runs
 from timitid.inspection.inspection import Inspection
 from timitid.paths import expanded
 from timitid.store.run import INDEX, Run
-from timitid.store.scores import Scores
+from timitid.store.scores import Scores, TrialScores
 
 if TYPE_CHECKING:
     from timitid.pipeline.trained import Trained
@@ -32,7 +33,7 @@ def inspect(
     >>> facts = timitid.inspect("team.h5").facts
     """
     found = _open(expanded(source)) if isinstance(source, str | Path) else source
-    if isinstance(found, Run | Scores):
+    if isinstance(found, Run | Scores | TrialScores):
         if label is not None:
             raise TimitidError(f"{source} is not a model file: a run has those in models/.")
         result = runs.of_run(found) if isinstance(found, Run) else runs.of_scores(found)
@@ -45,9 +46,11 @@ def inspect(
     return result
 
 
-def _open(path: Path) -> Run | Scores | Trained:
+def _open(path: Path) -> Run | Scores | TrialScores | Trained:
     if path.is_dir():
         return Run.load(path)
+    with suppress(StoreError):
+        return TrialScores.load(path)
     try:
         return Scores.load(path)
     except StoreError:

@@ -3,17 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
+from itertools import batched
 from typing import ClassVar
 
 import numpy as np
 
 from timitid.errors import TimitidError
 from timitid.features.base import Features
+from timitid.models.pairing import Pairing
 from timitid.models.speech import Speech
 from timitid.parallel import spread
+from timitid.sequences import evenly, grouped
 from timitid.settings import Settings, setting
 from timitid.store.container import Arrays
 from timitid.text import some
+
+_COHORT, _LABELS, _TESTS = 100, 32, 32  # speakers for T-norm; and what is scored at once
 
 type Voices = Mapping[str, Sequence[np.ndarray]]  # each label's samples, at the front end's rate
 # (utterances, labels): higher for a better match, and comparable between short and long.
@@ -75,6 +80,37 @@ class Model(Settings, ABC):
     @abstractmethod
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
         """Prepare for scoring. The result is called from several threads."""
+
+    def paired(self, features: Features, given: Pairing) -> np.ndarray:
+        """Each trial's score. Here every enrolment is a label, and the background is T-norm's."""
+
+        def scores(voices: Sequence[list[int]], tests: Sequence[int]) -> np.ndarray:
+            parameters = self.fit([Speech.join(given.of(own)) for own in voices], features)
+            scorer = self.scorer(parameters, features)
+            blocks = (Speech.join(given.of(list(b))) for b in batched(tests, _TESTS, strict=False))
+            return np.concatenate(spread(scorer, blocks))
+
+        def fill(alike: Sequence[list[int]]) -> None:
+            voices = [given.enrolments[claims[own[0]]] for own in alike]
+            found[np.array(alike)] = scores(voices, [tests[trial] for trial in alike[0]]).T
+
+        (claims, tests), found = given.pairs.T.tolist(), np.empty(len(given.pairs))
+        trials = grouped(np.argsort(tests, kind="stable").tolist(), claims.__getitem__).values()
+        same = grouped(trials, lambda own: tuple(tests[trial] for trial in own)).values()
+        spread(fill, [batch for own in same for batch in batched(own, _LABELS, strict=False)])
+        if not given.background:
+            return found
+        distinct, places = np.unique(tests, return_inverse=True)
+        # A cohort that had more speech than the enrolments would have finer models.
+        size = int(np.median(list(map(len, given.enrolments))))
+        voices = [evenly(own, size) for own in evenly(given.background, _COHORT)]
+        cohort = np.ma.masked_invalid(scores(voices, distinct.tolist()))
+        return np.asarray((found - cohort.mean(1)[places]) / (cohort.std(1)[places] + 1e-9))
+
+    @property
+    def needs_background(self) -> bool:
+        """Whether it can score a list of trials only after it has heard other speakers."""
+        return False
 
     @property
     def copies(self) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from timitid.features.postprocessing import unit
 from timitid.models.base import Parameters
-from timitid.models.pooled import Comparer, Labelled, Verifier
+from timitid.models.pooled import Comparer, Factors, Labelled, Verifier
 from timitid.settings import setting
 
 # The vectors, and the labels, at which each covariance counts half as much as it can.
@@ -53,6 +53,21 @@ class Cosine(Verifier):
             return found
 
         return scores
+
+    def factors(self, background: Labelled | None) -> Factors:
+        if background is None or not self.whiten:
+            return lambda means, _: unit(means), unit
+        voices, whitening = background.means, self._whitening(background)
+        origin = voices.sum(axis=0) / (len(voices) + _BETWEEN_PRIOR)
+
+        def whitened(vectors: np.ndarray, _: object = None) -> np.ndarray:
+            return unit((vectors - origin) @ whitening)
+
+        return whitened, whitened
+
+    @property
+    def needs_background(self) -> bool:
+        return self.asnorm > 1
 
     def _whitening(self, enrolled: Labelled) -> np.ndarray:
         """Within-class covariance normalisation (WCCN), and the same for what voices share."""

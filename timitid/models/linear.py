@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from timitid.models.base import Parameters
-from timitid.models.pooled import Comparer, Labelled, PooledModel
+from timitid.models.pooled import Comparer, Factors, Labelled, PooledModel
 from timitid.settings import setting
 
 
@@ -17,12 +17,20 @@ class Linear(PooledModel):
     shrinkage: float = setting(0.5, 0.001, 1.0)  # of the covariance, towards its diagonal
 
     def fit_scaled(self, clean: Labelled, calls: Labelled | None) -> Parameters:
-        within, centre = clean.scatter / len(clean.vectors), clean.means.mean(axis=0)
-        diagonal = within.diagonal() + 1e-3 * clean.vectors.var(axis=0).mean() + 1e-12
+        rows = self.factors(clean)[0](clean.means, clean.counts)
+        return Parameters({"weights": rows[:, :-1].copy(), "bias": rows[:, -1].copy()})
+
+    def factors(self, background: Labelled | None) -> Factors:
+        assert background
+        within, centre = background.scatter / len(background.vectors), background.means.mean(axis=0)
+        diagonal = within.diagonal() + 1e-3 * background.vectors.var(axis=0).mean() + 1e-12
         within = (1 - self.shrinkage) * within + self.shrinkage * np.diag(diagonal)
-        weights = np.linalg.solve(within, (clean.means - centre).T).T
-        bias = -np.einsum("ld,ld->l", weights, clean.means + centre) / 2
-        return Parameters({"weights": weights, "bias": bias})
+
+        def enrol(means: np.ndarray, _: np.ndarray) -> np.ndarray:
+            weights = np.linalg.solve(within, (means - centre).T).T
+            return np.column_stack([weights, -np.einsum("ld,ld->l", weights, means + centre) / 2])
+
+        return enrol, lambda vectors: np.column_stack([vectors, np.ones(len(vectors))])
 
     def comparer(self, parameters: Parameters) -> Comparer:
         return lambda vectors: vectors @ parameters["weights"].T + parameters["bias"]

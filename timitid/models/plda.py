@@ -6,7 +6,7 @@ import numpy as np
 
 from timitid.kernels.plda import diagonalise, expectations, fit_covariances
 from timitid.models.base import Parameters
-from timitid.models.pooled import Comparer, Labelled, Verifier
+from timitid.models.pooled import Comparer, Factors, Labelled, Verifier
 from timitid.settings import setting
 
 
@@ -28,16 +28,27 @@ class Plda(Verifier):
         return Parameters({"mean": means, "count": counts}, shared=shared)
 
     def comparer(self, parameters: Parameters) -> Comparer:
-        """The log likelihood ratio (LLR) of a label's voice against anybody's."""
-        origin, basis, ratios = (parameters.shared[name] for name in ("origin", "basis", "ratios"))
-        means = parameters["mean"]
-        voices, variances = expectations((means - origin) @ basis, parameters["count"], ratios)
+        (enrol, test), means = _factors(**parameters.shared), parameters["mean"]
+        labels = enrol(means, parameters["count"]).T
+        return self.normalised(lambda vectors: test(vectors) @ labels, means)
+
+    def factors(self, background: Labelled | None) -> Factors:
+        assert background
+        return _factors(**self.fit_scaled(background, None).shared)
+
+
+def _factors(origin: np.ndarray, basis: np.ndarray, ratios: np.ndarray, **_: object) -> Factors:
+    """The log likelihood ratio (LLR) of a label's voice against anybody's."""
+
+    def enrol(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        voices, variances = expectations((means - origin) @ basis, counts, ratios)
         precisions = 1 / (1 + variances)
         squares, linear = (1 / (1 + ratios) - precisions) / 2, voices * precisions
         constant = (np.log(precisions * (1 + ratios)) - voices * linear).sum(axis=1) / 2
+        return np.column_stack([squares, linear, constant])
 
-        def scores(vectors: np.ndarray) -> np.ndarray:
-            projected = (vectors - origin) @ basis
-            return projected**2 @ squares.T + projected @ linear.T + constant
+    def test(vectors: np.ndarray) -> np.ndarray:
+        projected = (vectors - origin) @ basis
+        return np.column_stack([projected**2, projected, np.ones(len(vectors))])
 
-        return self.normalised(scores, means)
+    return enrol, test

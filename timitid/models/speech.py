@@ -9,7 +9,7 @@ import numpy as np
 from timitid.errors import TimitidError
 from timitid.parallel import charge, timed
 
-_LARGEST = 1e7  # beyond it, products of variances could overflow
+LARGEST = 1e7  # beyond it, products of variances could overflow
 
 
 class Speech:
@@ -36,8 +36,8 @@ class Speech:
                     "Each utterance must be a matrix with a row for each vector, all of one width."
                 )
             utterances = cls.join(arrays)
-            if not -_LARGEST < utterances.vectors.min() <= utterances.vectors.max() < _LARGEST:
-                raise TimitidError(f"Vectors must hold finite numbers, under {_LARGEST:g} in size.")
+            if not -LARGEST < utterances.vectors.min() <= utterances.vectors.max() < LARGEST:
+                raise TimitidError(f"Vectors must hold finite numbers, under {LARGEST:g} in size.")
         if dimension not in (None, found := utterances.vectors.shape[1]):
             raise TimitidError(f"The model takes vectors of {dimension} numbers, not {found}.")
         return utterances

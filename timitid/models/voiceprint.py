@@ -1,6 +1,6 @@
 """The voiceprint: supervectors fitted to the group, a ridge back end, and T-norm."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -9,7 +9,10 @@ import numpy as np
 from timitid.features.base import Features
 from timitid.features.supervector import Supervectors
 from timitid.features.supervector.cepstra import Signal
+from timitid.features.supervector.subsystem import Subsystem
 from timitid.models.base import Model, Parameters, Scorer, Voices, amounts
+from timitid.models.pairing import Pairing, cohort_moments, dots
+from timitid.parallel import spread
 from timitid.sequences import evenly
 from timitid.settings import setting
 
@@ -36,26 +39,56 @@ class Voiceprint(Model):
         self, features: Features, voices: Voices, cohort: Voices
     ) -> tuple[Features, Parameters]:
         embedder = cast(Supervectors, features).designed(self.trait)
-        signals = [
-            [signal for samples in own for signal in embedder.chunks(samples)[0]]
-            for own in (*voices.values(), *cohort.values())
-        ]
-        labels, real = len(voices), len(signals)
-        if self.trait == "voice":
-            signals += _perturbed(signals[:labels])
-        parameters, fitted = Parameters(), {}
+        signals = _signals(embedder, [*voices.values(), *cohort.values()])
+        labels, parameters, fitted = len(voices), Parameters(), {}
         for name, subsystem in embedder.subsystems.items():
-            fitted[name], sums, sample, owners = subsystem.fit(signals, self.size)
-            if self.trait == "voice":
-                # Or the ridge would turn down the very voices that it has heard most of.
-                most = _RIDGE_CHUNKS * (1 + len(subsystem.noises))
-                sample *= np.sqrt(np.minimum(most / np.bincount(owners)[owners, None], 1))
+            fitted[name], sums, sample = self._fit(subsystem, signals, labels)
             directions = _directions(sums, sample)
-            parameters[name], parameters.shared[name] = directions[:labels], directions[labels:real]
+            parameters[name] = directions[:labels]
+            parameters.shared[name] = directions[labels : len(signals)]
             del sample
         width = sum(subsystem.width for subsystem in fitted.values())
         parameters.training = amounts(voices.values(), map(len, signals[:labels]), width)
         return replace(embedder, subsystems=fitted), parameters
+
+    def _fit(
+        self, subsystem: Subsystem, signals: list[list[Signal]], labels: int
+    ) -> tuple[Subsystem, np.ndarray, np.ndarray]:
+        """The subsystem fitted, each voice's sum of vectors, and the ridge's sample of them."""
+        if self.trait != "voice":
+            return subsystem.fit(signals, self.size)[:3]
+        everybody = signals + _perturbed(signals[:labels])
+        fitted, sums, sample, owners = subsystem.fit(everybody, self.size)
+        # Or the ridge would turn down the very voices that it has heard most of.
+        most = _RIDGE_CHUNKS * (1 + len(subsystem.noises))
+        sample *= np.sqrt(np.minimum(most / np.bincount(owners)[owners, None], 1))
+        return fitted, sums, sample
+
+    def paired(self, features: Features, given: Pairing) -> np.ndarray:
+        """The embedder, the ridge and T-norm's cohort are all the background's."""
+        embedder = cast(Supervectors, features).designed(self.trait)
+        others, voices = (
+            _signals(embedder, map(given.of, side)) for side in (given.background, given.enrolments)
+        )
+        fitted, parts = {}, []
+        for name, subsystem in embedder.subsystems.items():
+            fitted[name], sums, sample = self._fit(subsystem, others, len(others))
+            own = spread(lambda voice, by=fitted[name]: by.embed(voice).sum(axis=0), voices)  # type: ignore[misc]
+            parts.append(_directions(np.vstack([*own, sums[: len(others)]]), sample))
+        enrolled, cohort = np.split(np.hstack(parts), [len(voices)])
+        embedder = replace(embedder, subsystems=fitted)
+        tests, places = np.unique(given.pairs[:, 1], return_inverse=True)
+
+        def embed(samples: np.ndarray) -> np.ndarray:
+            return embedder.of_samples(samples, {}).vectors.mean(axis=0)
+
+        tested = np.array(spread(embed, given.of(tests.tolist())))
+        mean, deviation = cohort_moments(tested, cohort, len(cohort))[:, places]
+        return (dots(enrolled, tested, np.c_[given.pairs[:, 0], places]) - mean) / deviation
+
+    @property
+    def needs_background(self) -> bool:
+        return True
 
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
         """A score is how many deviations a voice stands above the others, as a mean over chunks."""
@@ -83,6 +116,10 @@ class Voiceprint(Model):
         mean = others.sum(axis=0) / count
         scatter = np.square(others - mean).sum(axis=0) + self.tnorm_voices * self.tnorm_spread**2
         return (similarities - mean) / np.sqrt(scatter / count)
+
+
+def _signals(embedder: Supervectors, voices: Iterable[Sequence[np.ndarray]]) -> list[list[Signal]]:
+    return [[each for samples in own for each in embedder.chunks(samples)[0]] for own in voices]
 
 
 def _directions(sums: np.ndarray, sample: np.ndarray) -> np.ndarray:

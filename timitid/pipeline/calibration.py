@@ -4,6 +4,7 @@ A score's *position* is how far it stands above what impostors score on that rec
 of what the person's own voice should score. The LLR is a straight line in the position.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -70,6 +71,7 @@ TNORM = Prior(
 
 _SELF_TRUST = 0.25  # one sitting's agreement with itself says little of another day's
 _TIE = 0.5  # nats
+_NEWTON_STEPS, _RIDGE = 50, 1e-6
 
 
 @dataclass(frozen=True)
@@ -109,3 +111,25 @@ def tied(llrs: np.ndarray) -> np.ndarray:
 
 def allowed(false_accepts: float) -> float:
     return checked("false_accepts", false_accepts, float, (0.005, 0.1))
+
+
+def logistic(scores: np.ndarray, target: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """From (trials, systems) to LLRs, by logistic regression on these development trials.
+
+    With several systems this is their fusion. Platt's soft labels keep the weights finite.
+    """
+    mean, deviation = scores.mean(axis=0), scores.std(axis=0) + 1e-12
+
+    def inputs(some: np.ndarray) -> np.ndarray:
+        return np.column_stack([(some - mean) / deviation, np.ones(len(some))])
+
+    counts, known = np.where(target, target.sum(), (~target).sum()), inputs(scores)
+    labels, weights = np.abs(target - 1 / (counts + 2)), np.zeros(known.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        chances = (1 + np.tanh(known @ weights / 2)) / 2
+        gradient = known.T @ ((chances - labels) / counts) + _RIDGE * weights
+        hessian = (known.T * (chances * (1 - chances) / counts)) @ known
+        weights -= (step := np.linalg.solve(hessian + _RIDGE * np.eye(len(weights)), gradient))
+        if np.abs(step).max() < 1e-8:
+            break
+    return lambda some: inputs(some) @ weights

@@ -181,7 +181,7 @@ def embedded(
     def vector(samples: np.ndarray, chunk: Chunk) -> np.ndarray | None:
         shared: Shared = {}  # below, VAD has come before the chunking
         found = [
-            f.vectors(samples, shared) if how.max_speech else f.extract(samples, shared)
+            f.of_samples(samples, shared) if how.max_speech else f.extract(samples, shared)
             for f in front_ends
         ]
         pooled = [

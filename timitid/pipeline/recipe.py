@@ -32,6 +32,12 @@ class Recipe:
         """Whether its enrolment is vectors, and not audio."""
         return isinstance(self.model, PooledModel)
 
+    @property
+    def chunked(self) -> bool:
+        """Whether a sweep fits it to chunks of audio, and not to whole utterances' vectors."""
+        features = self.features
+        return features.heard and bool(self.model.max_speech or self.pooled or features.learns)
+
     def at(self, rate: int) -> Recipe:
         return replace(self, features=replace(self.features, rate=rate))
 

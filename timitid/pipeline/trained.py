@@ -180,6 +180,10 @@ class Trained:
     def _scorer(self) -> Scorer:
         return self.model.scorer(self.parameters, self.features)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """So that it can be sent to another process."""
+        return {name: value for name, value in vars(self).items() if name != "_scorer"}
+
     def __repr__(self) -> str:
         model, features = self.model, self.features
         return f"<{model.name} of size {model.size} on {features.name}: {len(self.labels)} labels>"

@@ -5,14 +5,14 @@ from statistics import NormalDist
 
 import numpy as np
 
-from timitid.evaluation.metrics import Tradeoff
+from timitid.evaluation.detection import Tradeoff
 from timitid.reporting import grids
 from timitid.reporting.blocks import COLOURS, Axis, Chart, Series
 from timitid.reporting.grids import Comparison, Grid
 from timitid.reporting.results import Result
 
-DET_PERCENTS = (0.1, 0.5, 2, 5, 10, 20, 40, 60)
-DET_POINTS = 120
+DET_PERCENTS = (0.01, 0.1, 0.5, 2, 5, 10, 20, 40, 60, 80)
+DET_POINTS = 240
 MOST_TICKS = 13
 
 type Curves = dict[str, list[Result]]
@@ -29,11 +29,12 @@ def charts(grid: Grid, comparison: Comparison) -> list[Chart]:
         for name in numbers
     ]
     curves, note = _curves(cells, axes, numbers[0])
+    several = "The most accurate cell of each curve. " * any(own[1:] for own in curves.values())
     found = [
         *against,
         _against_cost(curves, "scoring time", "CPU time for a trial (ms)", _milliseconds, note),
         _against_cost(curves, "model size", "Parameters for a label", _parameters, note),
-        _detection(curves, axes, note),
+        detection([_best(own) for own in curves.values()], axes, f"{several}{note}".strip()),
     ]
     return [chart for chart in found if chart.series]
 
@@ -53,7 +54,7 @@ def _curves(cells: Sequence[Result], axes: Sequence[str], along: str) -> tuple[C
         members.sort(key=lambda cell: cell.settings.get(along, 0))
     if len(curves) <= len(COLOURS):
         return curves, ""
-    kept = sorted(curves, key=lambda name: -_best(curves[name])["correct"])[: len(COLOURS)]
+    kept = sorted(curves, key=lambda name: -_best(curves[name]).merit)[: len(COLOURS)]
     note = f"The best {len(kept)} of {len(curves)} curves."
     return {name: curves[name] for name in curves if name in kept}, note
 
@@ -67,7 +68,7 @@ def _parameters(cell: Result) -> float:
 
 
 def _best(cells: Sequence[Result]) -> Result:
-    return max(cells, key=lambda cell: cell["correct"])
+    return max(cells, key=lambda cell: cell.merit)
 
 
 def _values(cells: Sequence[Result], *figures: str) -> np.ndarray:
@@ -110,27 +111,37 @@ def _against_cost(
     return Chart(f"Accuracy against {what}", x, y, series, note)
 
 
-def _detection(curves: Curves, axes: Sequence[str], note: str) -> Chart:
-    """The DET plot: both error rates as normal deviates."""
+def detection(cells: Sequence[Result], axes: Sequence[str], note: str) -> Chart:
+    """The DET plot: both error rates as normal deviates. It reaches as far as the curves do."""
     ticks = {NormalDist().inv_cdf(percent / 100): f"{percent:g}" for percent in DET_PERCENTS}
-    limits = min(ticks) - 0.2, max(ticks) + 0.1
-    series = [
-        Series(grids.describe(best, axes or ["model"]), *_deviates(best.tradeoff, limits), False)
-        for best in map(_best, curves.values())
-        if best.tradeoff
+    names = {grids.describe(cell, axes or ["model"]): cell.tradeoff for cell in cells}
+    lines = [
+        Series(n, *_deviates(own, min(ticks), max(ticks)), False) for n, own in names.items() if own
     ]
-    x, y = (Axis(label, limits, ticks) for label in ("False alarms (%)", "Misses (%)"))
-    if any(len(cells) > 1 for cells in curves.values()):
-        note = f"The most accurate cell of each curve. {note}".strip()
-    return Chart("Detection error trade-off", x, y, series, note)
+    series = [line for line in lines if len(line.x) > 1]
+
+    def axis(label: str, values: np.ndarray) -> Axis:
+        low = max((tick for tick in ticks if tick <= values.min()), default=min(ticks))
+        high = min((tick for tick in ticks if tick > values.max()), default=max(ticks))
+        return Axis(
+            label, (low - 0.1, high + 0.1), {t: n for t, n in ticks.items() if low <= t <= high}
+        )
+
+    x, y = (np.concatenate([getattr(each, side) for each in series] or [[0.0]]) for side in "xy")
+    if unseen := [line.name for line in lines if len(line.x) < 2]:
+        note = f"{note} Too few errors to draw: {'; '.join(unseen)}.".strip()
+    title = "Detection error trade-off"
+    return Chart(title, axis("False alarms (%)", x), axis("Misses (%)", y), series, note)
 
 
-def _deviates(tradeoff: Tradeoff, limits: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
-    """A fixed number of points, however many trials. Rates beyond the limits lie on the frame."""
-    deviates = np.linspace(*limits, DET_POINTS)
+def _deviates(tradeoff: Tradeoff, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    """A bounded number of points, however many trials, and only those within the limits."""
+    deviates = np.linspace(low, high, DET_POINTS)
     rates = np.array([NormalDist().cdf(deviate) for deviate in deviates])
     miss = np.interp(rates, tradeoff.false_alarm[::-1], tradeoff.miss[::-1])
-    return deviates, np.interp(miss, rates, deviates)
+    rarest = tradeoff.false_alarm[tradeoff.false_alarm > 0].min(initial=1)
+    kept = (rates >= rarest) & (rates[0] <= miss) & (miss <= rates[-1])
+    return deviates[kept], np.interp(miss[kept], rates, deviates)
 
 
 def _accuracy_axis(values: np.ndarray) -> Axis:

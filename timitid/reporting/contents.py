@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from timitid.evaluation import metrics
+from timitid.evaluation import detection, metrics
 from timitid.reporting import grids, tables
 from timitid.reporting.blocks import SYNTHETIC, Block, Code, Section, Strong, Table
 from timitid.reporting.charts import charts
@@ -25,7 +25,7 @@ METHODS = (
     "EER, minDCF and the trade-off curves take each pair of trial and label as a claim. Its score "
     "is the mean for a vector, less the mean of that trial's scores over the labels, and, from "
     f"{metrics.FEWEST_LABELS_TO_SCALE} labels up, divided by their standard deviation. minDCF has "
-    f"a target prior of {metrics.TARGET_PRIOR} and unit costs; rejecting everything costs 1.",
+    f"a target prior of {detection.TARGET_PRIOR} and unit costs; rejecting everything costs 1.",
 )
 
 type Runs = Mapping[str, Run]
@@ -34,7 +34,8 @@ type Runs = Mapping[str, Run]
 def title(runs: Runs) -> str:
     labels = " and the ".join(dict.fromkeys(run.label for run in runs.values()))
     corpora = ", ".join(dict.fromkeys(run.corpus for run in runs.values()))
-    return f"Identifying the {labels} in {corpora}"
+    verb = "Verifying" if any(run.priors for run in runs.values()) else "Identifying"
+    return f"{verb} the {labels} in {corpora}"
 
 
 def warning(runs: Runs) -> str:
@@ -46,23 +47,24 @@ def warning(runs: Runs) -> str:
 
 def summary(runs: Runs, arranged: Sequence[Grid]) -> list[Block]:
     return [
-        *_preamble(runs),
+        *preamble(runs),
         *(Section(grid.title, [*_headline(grid), tables.size_table(grid)]) for grid in arranged),
-        *_inputs(runs, arranged, PROBLEMS_IN_SUMMARY),
+        _vectors(arranged),
+        *left_out(runs, PROBLEMS_IN_SUMMARY),
     ]
 
 
 def document(runs: Runs, arranged: Sequence[Grid]) -> list[Block]:
     return [
-        *_preamble(runs),
+        *preamble(runs),
         *(Section(grid.title, [*_headline(grid), *_details(grid)]) for grid in arranged),
-        Section("Data", _inputs(runs, arranged, None)),
+        Section("Data", [_vectors(arranged), *left_out(runs, None)]),
         Section("How the figures are computed", METHODS),
-        *(_recipe(run, name if len(runs) > 1 else "this run") for name, run in runs.items()),
+        *recipes(runs),
     ]
 
 
-def _preamble(runs: Runs) -> list[Block]:
+def preamble(runs: Runs) -> list[Block]:
     blocks: list[Block] = [Strong(text)] if (text := warning(runs)) else []
     for name, run in runs.items():
         which = f"{name} ({run.label} in {run.corpus}): " if len(runs) > 1 else ""
@@ -89,9 +91,13 @@ def _details(grid: Grid) -> list[Block]:
     return blocks
 
 
-def _inputs(runs: Runs, arranged: Sequence[Grid], most_problems: int | None) -> list[Block]:
-    """The vectors that were used, and the cells and recordings that were not."""
-    blocks: list[Block] = [tables.vector_table([cell for grid in arranged for cell in grid.cells])]
+def _vectors(arranged: Sequence[Grid]) -> Table:
+    return tables.vector_table([cell for grid in arranged for cell in grid.cells])
+
+
+def left_out(runs: Runs, most_problems: int | None) -> list[Block]:
+    """The cells and recordings that were not used."""
+    blocks: list[Block] = []
     for name, run in runs.items():
         where = f" in {name}" if len(runs) > 1 else ""
         if run.skipped:
@@ -105,12 +111,17 @@ def _inputs(runs: Runs, arranged: Sequence[Grid], most_problems: int | None) -> 
     return blocks
 
 
+def recipes(runs: Runs) -> list[Section]:
+    return [_recipe(run, name if len(runs) > 1 else "this run") for name, run in runs.items()]
+
+
 def _recipe(run: Run, name: str) -> Section:
     versions = ", ".join(f"{package} {version}" for package, version in run.versions.items())
+    split = "" if run.priors else "split.csv lists its recordings and their split, and "
     blocks = [
-        f"The corpus was {run.corpus}. In the run's folder, split.csv lists its recordings and "
-        "their split, and config.toml holds the settings below.",
-        Code("timitid sweep split.csv --config config.toml --out again"),
+        f"The corpus was {run.corpus}. In the run's folder, {split}config.toml holds the settings "
+        "below.",
+        Code(f"timitid sweep {split[:9] or 'CORPUS'} --config config.toml --out again"),
         Code(run.config),
         f"Versions: {versions}.",
     ]

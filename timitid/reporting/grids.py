@@ -29,6 +29,8 @@ NAMES = {
     "supervector": "Supervectors",
     "embedding": "Embeddings",
     "hidden-states": "Hidden states",
+    "stored": "Stored",
+    "fusion": "Fusion",
 }
 
 
@@ -82,16 +84,16 @@ def _paper_order(cell: Result) -> list[int]:
 
 def _compare(cells: list[Result]) -> Result:
     """Add each cell's standing to its figures, and return the best: the smallest, of equals."""
-    best = max(cells, key=lambda cell: (cell["correct"], -cell["parameters"]))
+    best = max(cells, key=lambda cell: (cell.merit, -cell.figures.get("parameters", 0)))
     others = [cell for cell in cells if cell is not best]
     if not others:
         best.figures.update(standing="alone", behind=np.nan, p=np.nan, p_holm=np.nan)
         return best
-    p_values = np.array([uncertainty.paired_test(best.right - cell.right) for cell in others])
+    p_values = np.array(list(map(best.p_value, others)))
     # The best is picked after the fact, so any pair of cells might have been the one tested.
     corrected = uncertainty.holm(p_values, comb(len(cells), 2))
     for cell, p, p_holm in zip([best, *others], [1, *p_values], [1, *corrected], strict=True):
-        behind = best["accuracy"] - cell["accuracy"]
+        behind = best.merit - cell.merit
         standing = "best" if not behind else "worse" if p_holm <= uncertainty.ALPHA else "close"
         cell.figures.update(standing=standing, behind=behind, p=float(p), p_holm=float(p_holm))
     return best

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from timitid.evaluation import metrics, uncertainty
+from timitid.evaluation.detection import Tradeoff
 from timitid.store.run import Run
 from timitid.store.scores import Scores
 
@@ -22,12 +23,20 @@ class Result:
     settings: dict[str, Any]  # with "run": the run's name, if there are several
     figures: dict[str, Any]  # its columns of results.csv; shares are in percent
     trials: dict[str, np.ndarray]  # its columns of trials.csv
-    tradeoff: metrics.Tradeoff | None
+    tradeoff: Tradeoff | None
     trial_set: int  # equal for cells that were tested on the same trials
     right: np.ndarray  # each speaker's right answers, in an order that a trial set shares
 
     def __getitem__(self, figure: str) -> Any:
         return self.figures.get(figure, np.nan)
+
+    @property
+    def merit(self) -> float:
+        """In percent, and higher for the better of two cells on the same trials."""
+        return self["accuracy"]
+
+    def p_value(self, other: Result) -> float:
+        return uncertainty.paired_test(self.right - other.right)
 
 
 def summarise(scores: Scores, run: Run, run_name: str) -> Result:

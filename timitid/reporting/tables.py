@@ -20,9 +20,9 @@ def accuracy_table(grid: Grid) -> Table:
     form = "{:.1f}" if all(round(figure, 1) == figure for figure in quoted) else "{:.2f}"
 
     def entries(cell: Result) -> list[str]:
-        return [_marked(cell), *([_number(cell["paper"], form)] if quoted else [])]
+        return [_marked(cell), *([number(cell["paper"], form)] if quoted else [])]
 
-    note = f"{_conditions(grid)}\n{_legend(grid)}".strip()
+    note = f"{_conditions(grid)}\n{legend(grid)}".strip()
     return _pivot("Accuracy (%)", grid.cells, grid.axes, entries, note, ["paper"] * bool(quoted))
 
 
@@ -73,7 +73,7 @@ def vector_table(cells: Sequence[Result]) -> Table:
         cells,
         lambda cell: (
             cell.settings["features"],
-            cell.settings["rate"],
+            cell.settings.get("rate"),
             *map(cell.__getitem__, figures),
         ),
     )
@@ -87,14 +87,14 @@ def vector_table(cells: Sequence[Result]) -> Table:
     found = grids.axes(firsts, ["features", "rate"], [*causes, "condition", "run"])
     names = ["features", *(name for name in found if name not in ("features", "rate"))]
     columns: Columns = {
-        "kHz": lambda cell: f"{cell.settings['rate'] / 1000:g}",
-        "Dim.": _figure("dimension"),
-        "Training": _figure("train_vectors"),
-        "Reduction": _figure("train_reduction", "{:.1f}%"),
-        "Testing": _figure("test_vectors"),
-        "Reduction ": _figure("test_reduction", "{:.1f}%"),
+        "kHz": lambda cell: _kilohertz([cell]),
+        "Dim.": figure("dimension"),
+        "Training": figure("train_vectors"),
+        "Reduction": figure("train_reduction", "{:.1f}%"),
+        "Testing": figure("test_vectors"),
+        "Reduction ": figure("test_reduction", "{:.1f}%"),
     }
-    return _listing(
+    return listing(
         "Feature vectors", firsts, names, columns, "The reduction is from frames to vectors."
     )
 
@@ -106,32 +106,32 @@ def detail_tables(grid: Grid) -> list[Table]:
         "Accuracy (%)": _marked,
         "95% interval": _interval,
         "Behind best": lambda cell: _percent(cell, "behind"),
-        "Corrected p": lambda cell: _number(cell["p_holm"], "{:.3f}").replace("0.000", "<0.001"),
+        "Corrected p": p_value,
     }
     others: Columns = {
         "Balanced (%)": lambda cell: _percent(cell, "balanced_accuracy"),
         "Top 2 (%)": lambda cell: _percent(cell, "top2"),
         "Top 5 (%)": lambda cell: _percent(cell, "top5"),
-        "EER (%)": _figure("eer", "{:.2f}"),
-        "minDCF": _figure("min_dcf", "{:.3f}"),
+        "EER (%)": figure("eer", "{:.2f}"),
+        "minDCF": figure("min_dcf", "{:.3f}"),
     }
     costs = {
-        "Dimension": _figure("dimension"),
-        "Parameters": _figure("parameters"),
-        "Training (s)": _figure("train_seconds", "{:,.3f}"),
-        "Scoring (s)": _figure("score_seconds", "{:,.3f}"),
+        "Dimension": figure("dimension"),
+        "Parameters": figure("parameters"),
+        "Training (s)": figure("train_seconds", "{:,.3f}"),
+        "Scoring (s)": figure("score_seconds", "{:,.3f}"),
     }
     complete = all(cell.tradeoff for cell in grid.cells)
     blanks = "" if complete else "Blanks need scores that were not computed, as under a beam."
     units = "Parameters are those of one label's model. Times are CPU time."
     return [
-        _listing("Each cell against the best", grid.cells, names, certainty, _legend(grid)),
-        _listing("Other metrics", grid.cells, names, others, blanks),
-        _listing("Costs", grid.cells, names, costs, units),
+        listing("Each cell against the best", grid.cells, names, certainty, legend(grid)),
+        listing("Other metrics", grid.cells, names, others, blanks),
+        listing("Costs", grid.cells, names, costs, units),
     ]
 
 
-def _listing(
+def listing(
     title: str,
     cells: Sequence[Result],
     names: list[str],
@@ -188,7 +188,7 @@ def _conditions(grid: Grid) -> str:
     unusable = max(cell["unusable"] for cell in cells)
     parts = [
         grids.describe(first, fixed),
-        f"{span(cell.settings['rate'] / 1000 for cell in cells)} kHz",
+        (rates := _kilohertz(cells)) and f"{rates} kHz",
         f"{span(cell['dimension'] for cell in cells)} dimensions",
         f"{span(cell['labels'] for cell in cells)} labels",
         f"{span(cell['trials'] for cell in cells)} {kind}trials",
@@ -197,11 +197,20 @@ def _conditions(grid: Grid) -> str:
     return f"{', '.join(filter(None, parts))}{errors if unusable else ''}."
 
 
-def _legend(grid: Grid) -> str:
+def _kilohertz(cells: Sequence[Result]) -> str:
+    rates = [cell.settings["rate"] / 1000 for cell in cells if "rate" in cell.settings]
+    return span(rates) if rates else ""
+
+
+def legend(grid: Grid) -> str:
     if len(grid.comparisons) == len(grid.cells):
         return ""
     scope = f" of its {' and '.join(grid.apart) or 'trials'}" if len(grid.comparisons) > 1 else ""
     return f"* best{scope}; = cannot be told from it (corrected paired test, 5%)."
+
+
+def p_value(cell: Result) -> str:
+    return number(cell["p_holm"], "{:.3f}").replace("0.000", "<0.001")
 
 
 def _marked(cell: Result) -> str:
@@ -210,17 +219,17 @@ def _marked(cell: Result) -> str:
 
 
 def _interval(cell: Result, prefix: str = "") -> str:
-    return "-".join(_number(cell[prefix + end], "{:.1f}") for end in ("low", "high"))
+    return "-".join(number(cell[prefix + end], "{:.1f}") for end in ("low", "high"))
 
 
 def _percent(cell: Result, name: str) -> str:
     """With enough decimals that one error shows."""
-    return _number(cell[name], f"{{:.{max(1, len(str(cell['trials'] - 1)) - 2)}f}}")
+    return number(cell[name], f"{{:.{max(1, len(str(cell['trials'] - 1)) - 2)}f}}")
 
 
-def _figure(name: str, form: str = "{:,}") -> Callable[[Result], str]:
-    return lambda cell: _number(cell[name], form)
+def figure(name: str, form: str = "{:,}") -> Callable[[Result], str]:
+    return lambda cell: number(cell[name], form)
 
 
-def _number(value: float, form: str) -> str:
+def number(value: float, form: str) -> str:
     return "" if isnan(value) else form.format(value)

@@ -1,18 +1,22 @@
 """A run's index: which cells it has, and what a report says besides their scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from timitid.errors import StoreError
 from timitid.store import container
-from timitid.store.scores import Scores
+from timitid.store.scores import Record
 
 INDEX = "run.h5"
 
 
 def scores_file(cell: str) -> str:
     return f"scores/{cell}.h5"
+
+
+def kaldi_file(cell: str) -> str:
+    return f"scores/{cell}.txt"
 
 
 def model_file(name: str) -> str:
@@ -37,12 +41,13 @@ class Run:
     skipped: dict[str, str]  # name -> why that cell could not be trained
     grids: dict[str, list[str]]  # title -> the names of the cells that are compared in one table
     paper: dict[str, float]  # name -> the published accuracy in percent, in `reproduce`
+    priors: Sequence[float] = ()  # of a target. Only a run on a list of trials has any
 
-    def scores(self) -> Iterator[Scores]:
+    def scores[Kind: Record](self, kind: type[Kind]) -> Iterator[Kind]:
         """Each cell's scores, one at a time, since a large run's do not fit in memory together."""
         for name, key in self.cells.items():
             path = self.folder / scores_file(name)
-            scores = Scores.load(path)
+            scores = kind.load(path)
             if scores.key != key:
                 raise StoreError(f"{path} belongs to another experiment: run the sweep again.")
             yield scores

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,12 +10,31 @@ from timitid.store import container
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scores:
-    """Every trial against every label. A trial is one test utterance."""
+class Record:
+    kind: ClassVar[str]
 
     name: str  # the stem of the cell's files, such as "vq-mfcc-16"
     key: str  # changes with the audio, the split, the settings and the code
     settings: dict[str, Any]  # model, features, size, condition, rate, and all others in force
+
+    def save(self, path: Path) -> None:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        header = {name: value for name, value in values.items() if name not in arrays}
+        container.write(path, self.kind, header, arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        header, arrays = container.read(path, cls.kind)
+        return cls(**{**header, **arrays})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores(Record):
+    """Every trial against every label. A trial is one test utterance."""
+
+    kind = "scores"
+
     dimension: int = 0
     parameters: int = 0  # numbers in one label's model
     train_vectors: int  # the four counts are summed over folds
@@ -39,13 +58,23 @@ class Scores:
     session: np.ndarray  # (trials,) "within" or "cross" the training sessions; "" where unknown
     problem: np.ndarray  # (trials,) str: why the trial could not be scored, or ""
 
-    def save(self, path: Path) -> None:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-        header = {name: value for name, value in values.items() if name not in arrays}
-        container.write(path, "scores", header, arrays)
 
-    @classmethod
-    def load(cls, path: Path) -> Scores:
-        header, arrays = container.read(path, "scores")
-        return cls(**{**header, **arrays})
+@dataclass(frozen=True, kw_only=True)
+class TrialScores(Record):
+    """A list's trials. Each asks whether a test utterance is of an enrolment's speaker."""
+
+    kind = "trial-scores"
+
+    seconds: float  # CPU time, of training and scoring
+    notes: list[str]  # what a reader of this cell's figures must know
+    by: dict[str, list[str]]  # each column that results are broken down by, and its groups
+
+    enrolments: np.ndarray  # str: the distinct names of each side, as the list spells them
+    tests: np.ndarray
+    pairs: np.ndarray  # (trials, 2): places in those
+    target: np.ndarray  # (trials,) bool
+    speakers: np.ndarray  # (trials, 2): a number for the speaker of each side
+    groups: np.ndarray  # (columns, trials): places in `by`
+    score: np.ndarray  # (trials,): NaN if it could not be scored
+    llr: np.ndarray  # likewise, or empty if there is no calibration
+    development: np.ndarray  # the scores of the development trials, for a fusion

@@ -23,13 +23,13 @@ def read(source: Place) -> Listing | None:
         notes.append(f"Left out as a second microphone's take: {counted(twins, 'recording')}.")
 
     depth = len(source.path.parts) - 1
-    folders = _below_wrappers(
+    folders = below_wrappers(
         {path: path.replace(os.sep, "/").split("/")[depth:-1] for path in utterances.values()}
     )
     sides = {}
     if {names[0].lower() for names in folders.values() if names} <= set(SIDES):
         sides = {path: names.pop(0) for path, names in folders.items() if len(names) > 1}
-        folders = _below_wrappers(folders)
+        folders = below_wrappers(folders)
     rows = [
         (path, "".join(names[:1]), "".join(names[1:2]), sides.get(path, ""))
         for path, names in folders.items()
@@ -47,7 +47,7 @@ def read(source: Place) -> Listing | None:
     return Listing(table, label, notes)
 
 
-def _below_wrappers(folders: dict[str, list[str]]) -> dict[str, list[str]]:
+def below_wrappers(folders: dict[str, list[str]]) -> dict[str, list[str]]:
     """Pass through folders that only hold the others, such as VoxCeleb's `wav`.
 
     A stray file beside those that are kept is left with no folder, and so with no label.

@@ -20,16 +20,24 @@ DECODERS = (
         r"flac(?:\.exe)?(?: -[cdsf]+| --(?:decode|stdout|(?:totally-)?silent))+ (?P<file>[^-].*)"
     ),
 )
+SIDES = {"train": ("train", "enroll", "enrol"), "test": ("test",)}
+COLUMNS = {"spk": "speaker", "lang": "language", "gender": "sex"}
+NO_COLUMNS = "utt", "path", "start", "end", "channel", "dur", "num_frames"
 COMMAND = "wav.scp gives a command or an archive, and timitid reads only files"
 
 
 def read(source: Place) -> Listing | None:
     folder = source.path.parent if source.path.name == "wav.scp" else source.path
-    if (folder / "wav.scp").is_file():
+    sides = {
+        side: found[0]
+        for side, names in SIDES.items()
+        if (found := [folder / name for name in names if _is_directory(folder / name)])
+    }
+    if _is_directory(folder) and ((folder / "wav.scp").is_file() or not source.recordings):
         table = _directory(folder)
-    elif all((folder / side / "wav.scp").is_file() for side in ("train", "test")):
-        sides = [_directory(folder / side).assign(split=side) for side in ("train", "test")]
-        table = pd.concat(sides, ignore_index=True).fillna("")
+    elif len(sides) == len(SIDES):
+        parts = [_directory(own).assign(split=side) for side, own in sides.items()]
+        table = pd.concat(parts, ignore_index=True).fillna("")
     else:
         return None
     return Listing(
@@ -37,12 +45,17 @@ def read(source: Place) -> Listing | None:
     )
 
 
+def _is_directory(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in ("wav.scp", "utt2spk"))
+
+
 def _directory(folder: Path) -> pd.DataFrame:
     bases = [str(base) for base in (folder, *folder.parents)]
-    recordings = {
-        key: _recording(entry, bases) for key, entry in _pairs(folder / "wav.scp").items()
-    }
-    segments = _pairs(folder / "segments")
+    recordings = {key: _recording(entry, bases) for key, entry in pairs(folder / "wav.scp").items()}
+    if not (folder / "wav.scp").is_file():  # only its vectors are left
+        table = pd.DataFrame({"utterance": list(pairs(folder / "utt2spk"))})
+        return with_columns(table.assign(path="", **{UNREADABLE: "there is no wav.scp"}), folder)
+    segments = pairs(folder / "segments")
     if not segments and (folder / "segments").is_file():
         raise TimitidError(f"{folder / 'segments'} is empty.")
     rows = []
@@ -62,27 +75,31 @@ def _directory(folder: Path) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=columns)
     if table["session"].is_unique:  # a file for each utterance says nothing of sittings
         table["session"] = ""
-    for name, key, column in (
-        ("utt2spk", "utterance", "speaker"),
-        ("utt2lang", "utterance", "language"),
-        ("spk2gender", "speaker", "sex"),
-    ):
-        if key in table and (values := _pairs(folder / name)):
-            table[column] = table[key].map(values).fillna("")
+    return with_columns(table, folder).set_index("utterance", drop=False)
+
+
+def with_columns(table: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """A column for each utt2* and spk2* file."""
+    for prefix, key in ("utt2", "utterance"), ("spk2", "speaker"):
+        for path in sorted(folder.glob(f"{prefix}*")):
+            column = COLUMNS.get(name := path.name.removeprefix(prefix).lower(), name)
+            wanted = key in table and column.isidentifier() and column not in NO_COLUMNS
+            if wanted and (values := pairs(path)):
+                table[column] = table[key].map(values).fillna("")
     if "speaker" in table and table["speaker"].equals(table["utterance"]):
         del table["speaker"]  # Kaldi's way of saying that the speakers are not known
-    return table.set_index("utterance")
+    return table
 
 
-def _pairs(path: Path) -> dict[str, str]:
+def pairs(path: Path) -> dict[str, str]:
     """Each line's first word, and the rest of it."""
-    pairs: dict[str, str] = {}
+    found: dict[str, str] = {}
     for line in read_text(path).splitlines() if path.is_file() else []:
         if words := line.split(maxsplit=1):
             value = "".join(words[1:]).strip()
-            if pairs.setdefault(words[0], value) != value:
+            if found.setdefault(words[0], value) != value:
                 raise TimitidError(f"{path} has two different lines for {words[0]}.")
-    return pairs
+    return found
 
 
 def _recording(entry: str, bases: list[str]) -> tuple[str, str, str]:

@@ -18,6 +18,7 @@ from timitid.spreadsheet import unprotect
 
 DEFAULT_NAME = "manifest.csv"  # a folder that holds one is read through it
 LABEL_COLUMN = "label_column"  # where a run's split.csv names what was identified
+IDS = "utterance", "utterance_id", "utterance id", "utt", "utt_id"
 DRIVE = re.compile(r"[A-Za-z]:/|//")
 
 
@@ -33,6 +34,10 @@ def from_table(table: pd.DataFrame, folder: Path) -> Listing:
     names = [str(name).strip().lower() for name in table.columns]
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise TimitidError(f"The manifest has two columns named '{repeated[0]}'.")
+    if "path" not in names and (key := next((n for n in names if n in IDS), None)):
+        ids = table.iloc[:, names.index(key)]  # of stored vectors, which need no audio
+        table = table.set_axis(["utterance" if n == key else n for n in names], axis="columns")
+        return from_table(table.assign(path=ids), folder)
     if "path" not in names:
         raise TimitidError(f"The table has no 'path' column, only: {', '.join(names)}.")
     table = table.set_axis(names, axis="columns").drop(columns="", errors="ignore")
@@ -70,9 +75,8 @@ def _find_header(text: str, path: Path) -> tuple[int, str]:
     """How many lines stand above the one that names `path`, and that line's separator."""
     for above, line in enumerate(islice(io.StringIO(text[:100_000], newline=None), 50)):
         for separator in sorted(",;\t|", key=line.count, reverse=True):
-            if "path" in (
-                cell.strip().strip('"').strip().lower() for cell in line.split(separator)
-            ):
+            cells = {cell.strip().strip('"').strip().lower() for cell in line.split(separator)}
+            if "path" in cells or (len(cells - {""}) > 1 and cells.intersection(IDS)):
                 return above, separator
     raise TimitidError(
         f"{path} is {'not a manifest' if text.strip() else 'empty'}: a manifest is a CSV or TSV "

@@ -51,7 +51,7 @@ class Pretrained[Network: Opened](Features):
         network = self.opened()
         return replace(self, network=network.name, digest=network.digest)
 
-    def vectors(self, samples: np.ndarray, shared: Shared) -> Extracted:
+    def of_samples(self, samples: np.ndarray, shared: Shared) -> Extracted:
         if len(samples) < LEAST_SECONDS * self.rate or not samples.any():
             return NOTHING
         network, chunks = self.opened(), cut(samples, self.rate, self.chunk)

@@ -44,7 +44,7 @@ class Supervectors(Features):
         starts = np.cumsum([0, *map(len, chunks[:-1])]) // self.hop_length
         return [Signal(chunk, self.rate) for chunk in chunks], frames[starts]
 
-    def vectors(self, samples: np.ndarray, shared: Shared) -> Extracted:
+    def of_samples(self, samples: np.ndarray, shared: Shared) -> Extracted:
         signals, starts = self.chunks(samples)
         chosen = evenly(range(len(signals)), self.max_chunks)
         vectors = np.zeros((len(chosen), self.columns[-1].stop if self.columns else 0), np.float32)
