@@ -54,7 +54,7 @@ def bench(session: nox.Session) -> None:
     session.install("-e", ".[dask]", *PEERS)
     readers = _data(session) / "readers" / "same-session.csv"
     one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    for script in session.posargs or ["peers", "scaling"]:
+    for script in session.posargs or ["peers", "scaling", "trials"]:
         session.run("python", f"benchmarks/{script}.py", readers, env=one_thread)
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import kaldiio
@@ -10,25 +11,24 @@ import numpy as np
 NEAREST = 300
 
 
-def main(archive: str, trials: Path, out: Path) -> None:
+def main(archive: str, trials: Path, out: Path, cached: bool) -> None:
     vectors = {name: each / np.linalg.norm(each) for name, each in kaldiio.load_ark(archive)}
     rows = [line.split() for line in trials.read_text().splitlines()]
-    names = sorted({name for row in rows for name in row[1:]})
-    tried, others = {name.partition("/")[0] for name in names}, defaultdict(list)
+    tried, others = {name.partition("/")[0] for row in rows for name in row[1:]}, defaultdict(list)
     for name, each in vectors.items():
         if (speaker := name.partition("/")[0]) not in tried:
             others[speaker].append(each)
     cohort = np.array([np.mean(own, axis=0) for own in others.values()])
     cohort /= np.linalg.norm(cohort, axis=1, keepdims=True)
 
-    moments = {}
-    for name in names:  # once for each utterance, and not for each trial
-        top = np.sort(cohort @ vectors[name])[-NEAREST:]
-        moments[name] = top.mean(), top.std()
-    scores = []
+    def moments(name: str) -> tuple[float, float]:
+        top = np.partition(cohort @ vectors[name], -NEAREST)[-NEAREST:]
+        return top.mean(), top.std()
+
+    of, scores = cache(moments) if cached else moments, []
     with out.open("w") as file:
         for _, one, other in rows:
-            score, (a, b), (c, d) = vectors[one] @ vectors[other], moments[one], moments[other]
+            score, (a, b), (c, d) = vectors[one] @ vectors[other], of(one), of(other)
             scores.append(((score - a) / b + (score - c) / d) / 2)
             print(one, other, scores[-1], file=file)
 
@@ -38,4 +38,4 @@ def main(archive: str, trials: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
+    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), "cached" in sys.argv)

@@ -52,14 +52,19 @@ def asnorm(_: Readers) -> Iterator[Row]:
         names = _archive(archive := Path(place, "vectors.ark"), COHORT)
         trials = _listed(Path(place, "list"), names, 600_000)
         script = Path(__file__).with_name("asnorm_script.py"), archive, trials, f"{place}/scores"
-        (ours, theirs), ((_s, memory, eer), said) = race(
+        (ours, plain, cached), ((_s, memory, eer), said, _said) = race(
             lambda: _sweep(archive, trials, "--set", "asnorm=300", "--set", "whiten=0"),
             lambda: command(*script),
-            rounds=2,
+            lambda: command(*script, "cached"),
+            rounds=1,
         )
         assert abs(eer - float(said.split()[0])) < 0.01
-        found = f"{ours:.1f} s, {memory:,.0f} MB; the script {theirs:.1f} s: {theirs / ours:.1f}×"
-        yield f"600,000 trials, AS-norm by 300 of {COHORT:,} speakers", found
+        yield f"600,000 trials, AS-norm by 300 of {COHORT:,}", f"{ours:.1f} s, {memory:,.0f} MB"
+        yield "A NumPy loop over the trials", f"{plain:.0f} s: {plain / ours:.1f}×"
+        yield (
+            "The same, with each utterance's moments kept",
+            f"{cached:.0f} s: {cached / ours:.1f}×",
+        )
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@ def some(names: Iterable[str], most: int = 5, separator: str = ", ") -> str:
 
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey, and undecodable bytes."""
+    if text.isprintable():
+        return text
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
 
 

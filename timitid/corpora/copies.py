@@ -24,7 +24,7 @@ def find_copies(table: pd.DataFrame, fingerprints: Sequence[str]) -> list[Pair]:
     for row in rows:
         if (first := firsts.setdefault(fingerprints[row], row)) != row:
             pairs.add((first, row))
-    distinct = list(firsts.values())
+    distinct = list(firsts.values())  # stored vectors have digests, and no sketches
     sketches = bytes.fromhex("".join(text.partition(":")[2] for text in firsts))
     for one, other in _alike(np.frombuffer(sketches, np.uint8).reshape(-1, 32)):
         pairs.add((distinct[one], distinct[other]))

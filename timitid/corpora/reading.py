@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -272,7 +272,9 @@ CONVERTERS = {"split": _side, "start": _seconds, "end": _seconds, "channel": _ch
 
 def _problems(table: pd.DataFrame) -> list[str]:
     paths = table["path"].tolist()
-    there = dict(zip(distinct := set(paths), map(os.path.exists, distinct), strict=True))
+    # One look at a folder that is missing serves all its files, as where only vectors are left.
+    exists = cache(os.path.exists)
+    there = {path: exists(path.rpartition(os.sep)[0] or os.sep) and exists(path) for path in paths}
     known = table.pop(UNREADABLE).tolist() if UNREADABLE in table else [""] * len(table)
     backwards = (table["end"] <= table["start"].fillna(0)).tolist()
     return [

@@ -25,13 +25,14 @@ _FOLDERS = ("models", "scores", work.FEATURES, work.PARTS)
 
 def check_outside(folder: Path, corpus: Corpus, source: Path | None) -> None:
     """A corpus is its folder or, for a manifest, the folders below it that hold its recordings."""
-    holders = {Path(parent) for parent in set(map(os.path.dirname, corpus.table["path"]))}
-    if source and source.is_dir():
-        holders.add(source.resolve())
-    else:
-        below = (h.relative_to(corpus.root).parts for h in holders if corpus.root in h.parents)
-        holders |= {corpus.root / parts[0] for parts in below}
-    if holders & {folder, *folder.parents, *(folder / name for name in _FOLDERS)}:
+    holders, root = set(map(os.path.dirname, corpus.table["path"].tolist())), f"{corpus.root}"
+    below = (h[len(root) + 1 :] for h in holders if h.startswith(root + os.sep))
+    holders |= {os.path.join(root, each.partition(os.sep)[0]) for each in below}  # noqa: PTH118
+    if corpus.layout in ("manifest", "vectors") and root in holders:
+        holders.remove(root)  # nothing searches it, and the default folder is below it
+    elif source and source.is_dir():
+        holders.add(str(source.resolve()))
+    if holders & set(map(str, [folder, *folder.parents, *(folder / name for name in _FOLDERS)])):
         raise TimitidError(f"{folder} is within the corpus: choose another folder with --out.")
 
 

@@ -54,7 +54,7 @@ def _of_rows(path: Path, corpus: Corpus, rows: Sequence[int]) -> list[np.ndarray
             row for row, own in matrices.items() if own.size and own.shape[1:] != usual
         ],
         "NaN, infinite or huge values": [
-            row for row, own in matrices.items() if not np.abs(own).max(initial=0) < LARGEST
+            row for row, own in matrices.items() if not np.vdot(own, own) < LARGEST**2
         ],
     }
     if said := [
@@ -75,9 +75,6 @@ def is_heard(wanted: Sequence[Features], corpus: Corpus) -> bool:
 def unheard(corpus: Corpus, vectors: Sequence[np.ndarray]) -> tuple[Corpus, list[Finding]]:
     """The corpus with its lack of audio excused, and each row's vectors as its fingerprint."""
     digests = (hashlib.sha256(matrix.tobytes()).hexdigest() for matrix in vectors)
-    findings = [
-        Finding(0.0, HIGHEST_RATE, HIGHEST_RATE / 2, f"{digest[:16]}:{digest}", "")
-        for digest in digests
-    ]
+    findings = [Finding(0.0, HIGHEST_RATE, HIGHEST_RATE / 2, each[:32], "") for each in digests]
     table, notes = corpus.table.assign(problem=""), [*corpus.notes, NO_AUDIO]
     return replace(corpus, table=table, notes=notes), findings

@@ -30,8 +30,8 @@ METHODS = (
     "development trials gives. Cllr is in bits, and minCllr is that of the best calibration.",
     f"Intervals come from {verification.BLOCKS * verification.DRAWS_A_BLOCK:,} draws of a Bayesian "
     "bootstrap of the speakers. A trial counts by the weight of its speaker, or by the product of "
-    "its two. The root of each cell's EER is compared with the best's by a t-test on the same draws, "
-    "with Holm's correction for every pair of cells.",
+    "its two. The root of each cell's EER is compared with the best's by a t-test on the same "
+    "draws, with Holm's correction for every pair of cells.",
     "Back ends and cohorts are trained on the background. Without one, a cosine is plain, a model "
     "of frames has no T-norm, and a model that needs one takes half of the development speakers.",
 )
