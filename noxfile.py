@@ -44,7 +44,7 @@ def hmmlearn(session: nox.Session) -> None:
 @nox.session
 def transformers(session: nox.Session) -> None:
     """Test the extra of that name, which brings PyTorch, with small models from the hub."""
-    session.install("-e", ".[transformers]", "pytest", "onnx")
+    session.install("-e", ".[transformers]", "pytest")
     session.run("pytest", "tests/extra_transformers.py", env={"TIMITID_TEST_HUB": "1"})
 
 

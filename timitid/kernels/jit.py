@@ -41,7 +41,7 @@ def _cache_folder() -> str | None:
     return None
 
 
-_CACHE_FOLDER = _cache_folder()
+CACHE_FOLDER = _cache_folder()
 
 
 def _ignoring_literals(compiled: Any) -> Any:
@@ -53,9 +53,9 @@ def _ignoring_literals(compiled: Any) -> Any:
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, CACHE_FOLDER
     try:
-        compiled = numba.njit(function, nogil=True, cache=bool(_CACHE_FOLDER), **_OPTIONS)
+        compiled = numba.njit(function, nogil=True, cache=bool(CACHE_FOLDER), **_OPTIONS)
     finally:
         numba.config.CACHE_DIR = users_folder
     return cast(Function, _ignoring_literals(compiled))

@@ -19,6 +19,8 @@ if _FEATURES is None:
     _FEATURES = codegen.get_host_cpu_features()
 HALF = 16 if "+avx512f" in _FEATURES else 8
 LANES = 2 * HALF
+_FLAG, _NAME = {8: ("+avx2", "avx2.pmadd.wd"), 16: ("+avx512bw", "avx512.pmaddw.d.512")}[HALF]
+HAS_PAIRS, _PMADDWD = _FLAG in _FEATURES, f"llvm.x86.{_NAME}"
 
 Vector = Any  # for annotations: vectors exist only in compiled code
 _INT32 = ir.IntType(32)
@@ -45,6 +47,11 @@ def _common(*operands: Any) -> Any:
 
 def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(lanes))(lanes))
+
+
+def _call(builder: Any, name: str, result: Any, operands: list[Any]) -> Any:
+    signature = ir.FunctionType(result, [each.type for each in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
 def _convert(context: Any, builder: Any, value: Any, source: Any, target: VectorType) -> Any:
@@ -138,9 +145,7 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 def sqrt(_: Any, vector: Any) -> Any:
     def emit(builder: Any, value: Any) -> Any:
         name = f"llvm.sqrt.v{vector.width}f{vector.dtype.bitwidth}"
-        function_type = ir.FunctionType(value.type, [value.type])
-        function = cgutils.get_or_insert_function(builder.module, function_type, name)
-        return builder.call(function, [value])
+        return _call(builder, name, value.type, [value])
 
     return vector(vector), _lanewise(emit)
 
@@ -170,6 +175,47 @@ def exponent_of(_: Any, vector: Any) -> Any:
         return builder.sitofp(builder.sub(biased, _integers(vector, 127)), value.type)
 
     return vector(vector), _lanewise(emit)
+
+
+@intrinsic
+def pair(_: Any, low: Any, high: Any) -> Any:
+    """Two float vectors, rounded to int16 and side by side in the lanes of an int32 vector."""
+    pairs = VectorType(types.int32, low.width)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rounder = _convert(context, builder, ir.FloatType()(1.5 * 2**23), types.float32, low)
+        mask, places = _integers(pairs, 0xFFFF), _integers(pairs, 16)
+        a, b = (builder.bitcast(builder.fadd(each, rounder), mask.type) for each in args)
+        return builder.or_(builder.and_(a, mask), builder.shl(b, places))
+
+    return pairs(low, high), generate
+
+
+@intrinsic
+def add_products(_: Any, total: Any, pairs: Any, factors: Any) -> Any:
+    """total + the inner product of each lane's two int16s with those of `factors`.
+
+    That is twice as many products an instruction as with float32. Only a CPU that `HAS_PAIRS` can.
+    """
+
+    def emit(builder: Any, total: Any, *operands: Any) -> Any:
+        shorts = [builder.bitcast(x, ir.VectorType(ir.IntType(16), 2 * LANES)) for x in operands]
+        halves = [list(range(n, n + LANES)) for n in (0, LANES)]
+        parts = [[_shuffle(builder, each, each, half) for each in shorts] for half in halves]
+        sums = [_call(builder, _PMADDWD, ir.VectorType(_INT32, HALF), own) for own in parts]
+        return builder.add(total, _shuffle(builder, sums[0], sums[1], halves[0]))
+
+    return pairs(total, pairs, factors), _lanewise(emit)
+
+
+@intrinsic
+def as_float(_: Any, vector: Any) -> Any:
+    floats = VectorType(types.float32, vector.width)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sitofp(args[0], context.get_value_type(floats))
+
+    return floats(vector), generate
 
 
 @intrinsic

@@ -17,7 +17,6 @@ from timitid.reporting.view import View
 from timitid.spreadsheet import csv_text
 from timitid.store.ownership import write_own
 from timitid.store.run import Run
-from timitid.store.scores import Scores
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +40,7 @@ class Report(View):
         self._keys = ["run", "cell"] if len(self.runs) > 1 else ["cell"]
 
     def _results(self, run: Run, name: str) -> Iterable[Result]:
-        return (summarise(scores, run, name) for scores in run.scores(Scores))
+        return (summarise(scores, run, name) for scores in run.scores())
 
     @cached_property
     def results(self) -> pd.DataFrame:

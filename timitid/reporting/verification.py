@@ -57,7 +57,7 @@ class VerificationReport(Report):
     _cells: Sequence[TrialResult]
 
     def _results(self, run: Run, name: str) -> Iterator[TrialResult]:
-        for own in run.scores(TrialScores):
+        for own in run.scores():
 
             def of(kept: np.ndarray | slice, own: TrialScores = own) -> Verified:
                 llrs = own.llr[kept] if len(own.llr) else None

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from timitid.errors import StoreError
 from timitid.store import container
-from timitid.store.scores import Record
+from timitid.store.scores import Scores, TrialScores
 
 INDEX = "run.h5"
 
@@ -43,11 +44,11 @@ class Run:
     paper: dict[str, float]  # name -> the published accuracy in percent, in `reproduce`
     priors: Sequence[float] = ()  # of a target. Only a run on a list of trials has any
 
-    def scores[Kind: Record](self, kind: type[Kind]) -> Iterator[Kind]:
+    def scores(self) -> Iterator[Any]:
         """Each cell's scores, one at a time, since a large run's do not fit in memory together."""
         for name, key in self.cells.items():
             path = self.folder / scores_file(name)
-            scores = kind.load(path)
+            scores = (TrialScores if self.priors else Scores).load(path)
             if scores.key != key:
                 raise StoreError(f"{path} belongs to another experiment: run the sweep again.")
             yield scores

@@ -23,17 +23,17 @@ class Embedding(Pretrained[onnx.Network]):
     usual_model = "cosine"
 
     network: str = setting(DEFAULT)
+    exact: bool = setting(False)  # float32 in ONNX Runtime, and not 16 bits in our kernels
 
     def open(self) -> onnx.Network:
         name, local = self.network, os.environ.get(VARIABLE)
         if hub.is_named(name):
-            return onnx.opened(
-                expanded(local) if local and name == DEFAULT else hub.fetch(name), name
-            )
-        path = expanded(name).absolute()
-        if local and self.digest and not path.exists():  # a model file from another machine
-            return onnx.opened(expanded(local), str(path))
-        return onnx.opened(path, str(path))
+            path = expanded(local) if local and name == DEFAULT else hub.fetch(name)
+        else:
+            name = str(path := expanded(name).absolute())
+            if local and self.digest and not path.exists():  # a model file from another machine
+                path = expanded(local)
+        return onnx.opened(path, name, self.exact)
 
     def rows(self, network: onnx.Network, samples: np.ndarray, shared: Shared) -> np.ndarray:
         gain = max(_LEAST_PEAK / (np.abs(samples).max() + 1e-12), np.float32(1))

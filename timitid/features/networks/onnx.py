@@ -2,14 +2,16 @@
 
 import hashlib
 import threading
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from timitid.errors import NetworkError
 from timitid.features.filterbank import Filterbank, mel_edges
-from timitid.features.networks import RATE
+from timitid.features.networks import RATE, campplus
+from timitid.kernels.vector import HAS_PAIRS
 from timitid.paths import stamp
 
 _opening = threading.Lock()
@@ -30,46 +32,57 @@ def kaldi_filterbank(family: str) -> Filterbank:
 class Network:
     """Calls may come from several threads. Each runs on its own, as a kernel does."""
 
-    def __init__(self, path: Path, name: str) -> None:
-        import onnxruntime
-
-        self.name = name
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
+    def __init__(self, path: Path, name: str, exact: bool) -> None:
         try:
             # From bytes, so that what runs is what was digested, and names no other file.
-            self.digest = hashlib.sha256(content := path.read_bytes()).hexdigest()
-            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+            self.name, self.digest = name, hashlib.sha256(content := path.read_bytes()).hexdigest()
         except OSError as error:
             raise NetworkError(f"Cannot read the network {path}: {error.strerror}.") from error
-        except Exception as error:  # ONNX Runtime has no one error for a damaged file
-            raise NetworkError(f"{path} is cut short, or is not an ONNX network.") from error
-        inputs, output = self._session.get_inputs(), self._session.get_outputs()[-1]
-        about = self._session.get_modelmeta().custom_metadata_map
-        self._input, self._output = inputs[0].name, output.name
-        family = about.get("framework") or _INTERFACES.get((self._input, self._output), "")
-        if (
-            family not in _INTERFACES.values()
-            or [each.shape[2:] for each in inputs] != [[_BANDS]]
-            or about.get("sample_rate", str(RATE)) != str(RATE)
-        ):
-            raise NetworkError(
-                f"{path} is not a 16 kHz speaker network of 3D-Speaker or WeSpeaker, so timitid "
-                "cannot know its front end."
-            )
+        quantising = HAS_PAIRS and not exact
+        family, arrays = campplus.recalled(self.digest) if quantising else ("", [])
+        if not arrays:
+            known, (family, self._run) = bool(family), _session(content, path)
+            if quantising and not known:
+                campplus.keep(self.digest, family, arrays := campplus.checked(content, self._run))
+        if arrays:
+            self._run = partial(campplus.embed, arrays)
         self.filterbank = kaldi_filterbank(family)
 
     def embed(self, frames: np.ndarray) -> np.ndarray:
         """One vector for log mel frames."""
-        centred = frames - frames.mean(axis=0)
-        return self._session.run([self._output], {self._input: centred[None]})[0][0]
+        return self._run(frames - frames.mean(axis=0))
 
 
-def opened(path: Path, name: str) -> Network:
+def _session(content: bytes, path: Path) -> tuple[str, Callable[[np.ndarray], np.ndarray]]:
+    """The network's family, and the function that runs it in ONNX Runtime."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    try:
+        session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime has no one error for a damaged file
+        raise NetworkError(f"{path} is cut short, or is not an ONNX network.") from error
+    inputs, output = session.get_inputs(), session.get_outputs()[-1].name
+    about, name = session.get_modelmeta().custom_metadata_map, inputs[0].name
+    family = about.get("framework") or _INTERFACES.get((name, output), "")
+    if (
+        family not in _INTERFACES.values()
+        or [each.shape[2:] for each in inputs] != [[_BANDS]]
+        or about.get("sample_rate", str(RATE)) != str(RATE)
+    ):
+        raise NetworkError(
+            f"{path} is not a 16 kHz speaker network of 3D-Speaker or WeSpeaker, so timitid "
+            "cannot know its front end."
+        )
+    return family, lambda frames: session.run([output], {name: frames[None]})[0][0]
+
+
+def opened(path: Path, name: str, exact: bool) -> Network:
     with _opening:
-        return _opened(path, name, stamp(path))
+        return _opened(path, name, exact, stamp(path))
 
 
 @lru_cache(maxsize=4)
-def _opened(path: Path, name: str, _stamp: object) -> Network:
-    return Network(path, name)
+def _opened(path: Path, name: str, exact: bool, _stamp: object) -> Network:
+    return Network(path, name, exact)
