@@ -2,6 +2,9 @@
 from .audio.decode import read_audio as read_audio
 from .corpora.downloads import fetch as fetch
 from .corpora.synthetic import write_voices as write_voices
+from .diarization.clustering import cluster as cluster
+from .diarization.diarizing import diarize as diarize
+from .diarization.rttm import diarization_errors as diarization_errors
 from .errors import TimitidError as TimitidError
 from .experiments.extracting import extract_corpus as extract_corpus
 from .experiments.sweeps import demo as demo

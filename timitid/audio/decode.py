@@ -54,9 +54,7 @@ def read_audio(
     --------
     >>> samples, rate = timitid.read_audio("voices/voice0001/01.wav")
     """
-    if not os.path.isfile(path := expanded(path)):  # noqa: PTH113 - unlike Path's, these never raise
-        raise AudioError("not a file" if os.path.lexists(path) else "no such file")
-    audio = _mono(lambda: _thinned(_blocks(path, start, end), most), channel)
+    audio = _mono(lambda: _thinned(file_blocks(path, start, end), most), channel)
     if start > 0 and not len(audio.samples):
         raise AudioError(f"the span starts at {start:g} s, after the recording ends")
     return _checked(audio)
@@ -64,24 +62,31 @@ def read_audio(
 
 def as_audio(samples: np.ndarray, rate: float, *, most: float = math.inf) -> Audio:
     """Take an array of any numeric type. Of two axes, the shorter holds the channels."""
+    return mixed(lambda: _thinned(array_blocks(samples, rate), most))
+
+
+def mixed(blocks: Callable[[], Iterable[Block]], channel: int = 0) -> Audio:
+    return _checked(_mono(blocks, channel))
+
+
+def array_blocks(
+    samples: np.ndarray, rate: float, start: float = math.nan, end: float = math.nan
+) -> Iterator[Block]:
     array = np.asarray(samples)
     if array.ndim not in (1, 2) or array.dtype.kind not in "iuf":
         raise AudioError("the samples are not an array of real numbers with one or two axes")
+    array = array.T if 0 < len(array := np.atleast_2d(array)) < array.shape[1] else array
     check_rate(rate)
-    check_size(max(array.shape), min(array.shape) if array.ndim == 2 else 1, rate)
-    frames = np.atleast_2d(array).astype(np.float32)
-    if array.dtype.kind == "u":
-        frames -= 2.0 ** (8 * array.itemsize - 1)
-    # Wider integers often hold 16-bit values, so their peak decides, as it does for floats.
-    if array.dtype.kind != "f" and array.itemsize <= 2:
-        frames /= 2 ** (8 * array.itemsize - 1)
-    if 0 < len(frames) < frames.shape[1]:
-        frames = frames.T
-    blocks = [
-        (frames[at : at + BLOCK], round(rate))
-        for at in range(0, frames.size and len(frames), BLOCK)
-    ]
-    return _checked(_mono(lambda: _thinned(blocks, most)))
+    first, count = span_frames(start, end, round(rate), array.size and len(array))
+    check_size(count, array.shape[1], rate)
+    for at in range(first, first + count, BLOCK):
+        frames = array[at : min(at + BLOCK, first + count)].astype(np.float32)
+        if array.dtype.kind == "u":
+            frames -= 2.0 ** (8 * array.itemsize - 1)
+        # Wider integers often hold 16-bit values, so their peak decides, as it does for floats.
+        if array.dtype.kind != "f" and array.itemsize <= 2:
+            frames /= 2 ** (8 * array.itemsize - 1)
+        yield frames, round(rate)
 
 
 def resample(audio: Audio, rate: int) -> np.ndarray:
@@ -114,7 +119,9 @@ def recordings_below(folder: str | Path, above: frozenset[str] = frozenset()) ->
             yield entry.path
 
 
-def _blocks(path: str | Path, start: float, end: float) -> Iterator[Block]:
+def file_blocks(path: AnyPath, start: float = math.nan, end: float = math.nan) -> Iterator[Block]:
+    if not os.path.isfile(path := expanded(path)):  # noqa: PTH113 - unlike Path's, these never raise
+        raise AudioError("not a file" if os.path.lexists(path) else "no such file")
     if (file := _open_with_soundfile(path)) is not None:
         with file:
             yield from _soundfile_blocks(file, start, end)
@@ -173,8 +180,8 @@ def _soundfile_blocks(file: soundfile.SoundFile, start: float, end: float) -> It
 
 
 def _mono(blocks: Callable[[], Iterable[Block]], channel: int = 0) -> Audio:
-    """The channels' mean, or the loudest one where the others cancel it or are silent."""
-    samples, rate, energy_of_mean, energies = bytearray(), 0, 0.0, np.zeros(1)
+    """The channels' mean, or the loudest one where the others cancel it or never sound."""
+    samples, rate, powers = bytearray(), 0, []
     for block in blocks():
         frames, rate = block
         if channel > (channels := frames.shape[1]):
@@ -184,12 +191,13 @@ def _mono(blocks: Callable[[], Iterable[Block]], channel: int = 0) -> Audio:
         else:
             with np.errstate(all="ignore"):  # NaN and infinity pass through, to be named later
                 mono = frames @ np.full(channels, 1 / channels, np.float32)
-                energy_of_mean += mono @ mono
-                energies = energies + [each @ each for each in frames.T]
+                powers += [[each[::3].var() for each in (mono, *frames.T)]] if len(mono) else []
         samples += mono.data
-    if energy_of_mean < 0.3 * energies.max():
-        samples.clear()
-        return _mono(blocks, int(energies.argmax()) + 1)
+    if powers and np.isfinite(powers).all():
+        (mean, *each), peaks = np.sum(powers, axis=0), np.max(powers, axis=0)[1:]
+        if mean * len(each) ** 2 < 0.6 * sum(each) or np.sum(peaks > 1e-3 * peaks.max()) == 1:
+            samples.clear()
+            return _mono(blocks, int(np.argmax(each)) + 1)
     return Audio(np.frombuffer(samples, np.float32), rate)
 
 

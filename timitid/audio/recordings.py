@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from timitid.audio.decode import Audio, as_audio, find_audio, read_audio
+from timitid.audio.decode import Audio, array_blocks, as_audio, file_blocks, find_audio, read_audio
+from timitid.audio.limits import Block
 from timitid.errors import AudioError, TimitidError
 from timitid.paths import AnyPath, expanded
 
@@ -23,6 +24,7 @@ class Clip(NamedTuple):
     name: str
     read: Callable[..., Audio]  # which takes `most`, as `read_audio` does
     speaker: str = ""
+    blocks: Callable[..., Iterator[Block]] = lambda *_: iter(())  # all channels, from and to a time
 
 
 def audio_of(recording: Recording) -> Audio:
@@ -48,9 +50,13 @@ def _clips(given: Any, numbers: Iterator[int]) -> Iterator[Clip]:
     if isinstance(given, str | os.PathLike):
         if not (paths := find_audio([expanded(given)])):
             raise TimitidError(f"{given} holds no recordings.")
-        yield from (Clip(str(path), partial(read_audio, path)) for path in paths)
+        yield from (
+            Clip(str(path), partial(read_audio, path), "", partial(file_blocks, path))
+            for path in paths
+        )
     elif isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[1], Real):
-        yield Clip(f"array {next(numbers)}", partial(as_audio, given[0], float(given[1])))
+        read, blocks = (partial(f, given[0], float(given[1])) for f in (as_audio, array_blocks))
+        yield Clip(f"array {next(numbers)}", read, "", blocks)  # type: ignore[arg-type]
     elif isinstance(given, Iterable) and not samples:
         for each in given:
             yield from _clips(each, numbers)

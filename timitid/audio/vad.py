@@ -21,13 +21,13 @@ def detect(samples: np.ndarray, rate: int, margin: float = 0.3) -> tuple[np.ndar
     kept = np.arange(len(frames))
     if len(frames) >= FRAME_RATE:  # a single word may have no quiet part
         powers = np.einsum("ij,ij->i", frames, frames) - frames.sum(axis=1) ** 2 / frames.shape[1]
-        levels = _moving_mean(powers, _SMOOTHING)
+        levels = moving_mean(powers, _SMOOTHING)
         ranked = np.sort(levels)
         quiet, loud = ranked[len(ranked) // 10], ranked[-1 - min(len(ranked) // 20, FRAME_RATE)]
         # Where there is much noise, the bar is a third of the way from its level to that of speech.
         active = levels >= max(loud / _DEPTH, np.cbrt(quiet * quiet * loud))
         kept = kept[
-            (_moving_mean(active, round(margin * FRAME_RATE)) > 0) & (loud > _CONTRAST * quiet)
+            (moving_mean(active, round(margin * FRAME_RATE)) > 0) & (loud > _CONTRAST * quiet)
         ]
     return (frames if len(kept) == len(frames) else frames[kept]).ravel(), kept
 
@@ -54,6 +54,6 @@ def _framed(samples: np.ndarray, rate: int) -> np.ndarray:
     return samples[: len(samples) // hop * hop].reshape(-1, hop)
 
 
-def _moving_mean(values: np.ndarray, reach: int) -> np.ndarray:
+def moving_mean(values: np.ndarray, reach: int) -> np.ndarray:
     width = 2 * reach + 1
     return np.convolve(np.pad(values, reach, "edge"), np.full(width, 1 / width), "valid")

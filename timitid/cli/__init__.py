@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 from timitid import __version__
-from timitid.cli import corpora, enrolment, experiments, inspection, verdicts
+from timitid.cli import corpora, diarization, enrolment, experiments, inspection, verdicts
 from timitid.errors import TimitidError
 
 _INTERRUPTED = 130  # Typer's status for Ctrl-C
@@ -30,6 +30,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     ),
     "Enrol voices": (enrolment.train, enrolment.enroll, enrolment.remove, enrolment.rename),
     "Judge recordings": (verdicts.identify, verdicts.verify, verdicts.compare),
+    "Find voices": (diarization.diarize, diarization.cluster),
     "Look inside": (corpora.corpus, corpora.fetch, inspection.inspect, inspection.analyze),
 }
 

@@ -54,11 +54,14 @@ def enroll(
     model: ModelFile,
     label: Name,
     audio: AudioPaths,
+    speaker: Annotated[
+        str | None, Option(help="Take this speaker's turns: AUDIO is then CSV from diarize.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Take doubtful recordings too.")] = False,
     jobs: Jobs = None,
 ) -> None:
     """Add somebody to a model file, which may be new, or add to their speech."""
-    _summarise(timitid.enroll(model, label, audio, force=force, jobs=jobs), model)
+    _summarise(timitid.enroll(model, label, *audio, speaker=speaker, force=force, jobs=jobs), model)
 
 
 def remove(model: ModelFile, label: Name, jobs: Jobs = None) -> None:

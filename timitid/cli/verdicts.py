@@ -1,32 +1,26 @@
 """The commands that judge recordings."""
 
-import csv
-import json
 import logging
-import sys
 from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 import timitid
-from timitid.cli.options import AudioPaths, Jobs, ModelFile, Name, Settings, keywords, show
-from timitid.spreadsheet import protect
+from timitid.cli.options import (
+    AudioPaths,
+    Form,
+    Format,
+    Jobs,
+    ModelFile,
+    Name,
+    Settings,
+    Share,
+    keywords,
+    print_rows,
+)
 from timitid.text import printable
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    CSV = "csv"
-    JSON = "json"
-
-
-Form = Annotated[Format, Option("--format", help="How to print the results.")]
-Share = Annotated[
-    float, Option(metavar="SHARE", help="Of strangers' recordings that may pass: 0.005 to 0.1.")
-]
 
 
 def identify(
@@ -73,33 +67,11 @@ def compare(
     _print(timitid.compare(**options).to_dict("records"), form)
 
 
-def _print(found: Sequence[dict[Any, Any]], form: Format) -> None:
-    rows = [{name: None if value != value else value for name, value in r.items()} for r in found]
+def _print(rows: Sequence[dict[Any, Any]], form: Format) -> None:
+    print_rows(rows, form)
     unusable = [row for row in rows if row["status"] == "unusable"]
-    if form is Format.JSON:
-        print(json.dumps(rows, indent=2))
-    elif form is Format.CSV:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(rows[0])
-        writer.writerows(
-            [protect(v) if isinstance(v, str) else v for v in r.values()] for r in rows
-        )
-        for row in unusable:
-            said = printable(f"{row['path']} cannot be judged: {row['reason']}.")
-            logging.getLogger("timitid").warning("%s", said)
-    else:
-        from timitid.reporting.blocks import Table
-        from timitid.reporting.formats.terminal import Blocks
-
-        table = Table(
-            "", list(rows[0]), [list(map(_text, row.values())) for row in rows], len(rows[0])
-        )
-        show(Blocks([table]), width=10_000)  # so wide that no path is folded
+    for row in unusable if form is Format.CSV else ():
+        said = printable(f"{row['path']} cannot be judged: {row['reason']}.")
+        logging.getLogger("timitid").warning("%s", said)
     if len(unusable) == len(rows):
         raise Exit(1)
-
-
-def _text(value: object) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{label} {score:.2f}" for label, score in value.items())
-    return "" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)

@@ -207,8 +207,10 @@ def _choose_label(
     ):  # it says "telephone" or "studio", not which side of a stereo file to read
         table = table.rename(columns={"channel": "channel type"})
         label = "channel type" if label == "channel" else label
-    if label not in table and not asked and "label" in table:
-        label = "label"
+    if label not in table and not asked:
+        if "label" not in table and "group" in table:  # as `cluster` writes it
+            table = table.rename(columns={"group": label})
+        label = "label" if "label" in table else label
     choices = [
         column for column in table if column not in ("path", "utterance", UNREADABLE, *CONVERTERS)
     ]

@@ -59,6 +59,14 @@ def cues(audio: Audio) -> np.ndarray:
     return np.r_[1, np.log(np.concatenate(positive) + 0.02), plain]
 
 
+def voicing(audio: Audio) -> np.ndarray:
+    """Which frames of 10 ms have a pitch that a voice could have."""
+    _, lags, periodicity = _pitch(resample(audio, _RATE))
+    return (
+        (periodicity > 0.35) & (lags > _SHRILL) & (np.abs(np.diff(np.log(lags), append=0)) < 0.08)
+    )
+
+
 def _anywhere(audio: Audio, what: str) -> bool:
     count = max(len(audio.samples) // (_STRETCH * audio.rate), 1)
     stretches = evenly(np.array_split(audio.samples, count), _STRETCHES)

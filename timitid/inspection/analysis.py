@@ -16,12 +16,12 @@ from timitid.features.base import Extracted, Features, FrameFeatures, Shared
 from timitid.features.events import EventTargets
 from timitid.features.lsf import Lsf
 from timitid.features.mfcc import Mfcc
-from timitid.inspection.textgrid import textgrid
 from timitid.inspection.timeline import Events, Intervals, place
 from timitid.models.seg import Seg
 from timitid.models.speech import Speech
 from timitid.paths import expanded
 from timitid.pipeline.trained import Trained
+from timitid.reporting.formats.textgrid import textgrid
 from timitid.settings import check_known
 from timitid.store.ownership import write_own
 from timitid.text import counted, printable

@@ -9,6 +9,7 @@ import numpy as np
 from timitid.features.base import Features
 from timitid.kernels.baum_welch import fit_regions
 from timitid.kernels.elementary import IMPOSSIBLE
+from timitid.kernels.ergodic import align
 from timitid.kernels.gaussians import density_terms, moments, variance_floor
 from timitid.kernels.segmentation import count_blocks
 from timitid.kernels.viterbi import score_paths
@@ -36,6 +37,7 @@ class Shmm1(Seg):
     states: int = setting(3, 2, 8)
     prior_frames: float = setting(4.0, 0.01, 1000.0)  # of the label, in every state
     bigram_prior: float = setting(0.5, 0.001, 1000.0)  # added to every pair's count
+    refinements: int = setting(0, 0, 100)  # by the ergodic model's own segmentation
 
     def fit_label(self, speech: Speech) -> Parameters:
         trajectories, segments, mixtures, transitions, history = self._regions(speech)
@@ -78,7 +80,34 @@ class Shmm1(Seg):
         return replace(self, beam=0.0)
 
     def _regions(self, speech: Speech) -> Regions:
-        return speech.stage(self._key, lambda: self._fit(speech, self._start(speech)))
+        def train() -> Regions:
+            found = self._fit(speech, self._start(speech))
+            for _ in range(self.refinements):
+                found = self._fit(speech, found._replace(segments=self._aligned(speech, found)))
+            return found
+
+        return speech.stage(self._key, train)
+
+    def _aligned(self, speech: Speech, model: Regions) -> Segments:
+        """The end of §5: the segments of the ergodic model's best path."""
+        rows, moves = model.mixtures.reshape(-1, model.mixtures.shape[-1]), model.transitions
+        terms, entries = (
+            density_terms(rows, 1, True)[: len(rows)],
+            self._bigram(speech, model.segments),
+        )
+        with np.errstate(divide="ignore"):
+            logs = np.log(moves[..., :-1]), np.log(entries * moves[:, -1, -1:])
+
+        def path(frames: np.ndarray) -> np.ndarray:
+            x = frames - model.trajectories.centre
+            scores = (np.c_[x, x * x] @ terms[:, :-1].T + terms[:, -1]).reshape(
+                len(x), -1, self.gaussians
+            )
+            return align(np.logaddexp.reduce(scores, axis=2), *logs)
+
+        regions, states = np.divmod(np.concatenate(list(map(path, speech))), self.states)
+        ends = np.union1d(np.flatnonzero(np.diff(states) < 0), speech.offsets[1:] - 1)
+        return Segments(ends, np.diff(ends, prepend=-1), regions[ends])
 
     def _start(self, speech: Speech) -> Regions:
         """A flat start: the first pass shares each segment among the states by position alone."""

@@ -38,9 +38,13 @@ class Prior(NamedTuple):
         )
 
 
-def _reliable(seconds: list[float], of: float) -> Curve:
+def reliability(seconds: np.ndarray) -> np.ndarray:
     """An embedding's cosine to its voice's true direction grows with its seconds."""
-    return seconds, [round(of * (each / (each + 1.1)) ** 0.5, 3) for each in seconds]
+    return np.sqrt(seconds / (seconds + 1.1))
+
+
+def _reliable(seconds: list[float], of: float) -> Curve:
+    return seconds, (of * reliability(np.array(seconds))).round(3).tolist()
 
 
 COSINE = Prior(

@@ -14,7 +14,7 @@ from timitid.paths import AnyPath
 from timitid.pipeline.calibration import FALSE_ACCEPTS, allowed
 from timitid.pipeline.trained import Trained
 from timitid.progress import bar
-from timitid.recognition.judging import MOST_SECONDS, judge_of
+from timitid.recognition.judging import CROWDED, MOST_SECONDS, judge_of
 from timitid.recognition.listing import labelled_clips
 
 if TYPE_CHECKING:
@@ -97,11 +97,10 @@ def verdicts(
         scores, names = found.scores, found.trained.labels
         best = [i for i in np.argsort(-scores, kind="stable")[:_MATCHES] if scores[i] > -np.inf]
         matches = {names[index]: round(float(scores[index]), 3) for index in best}
-        nearest, reason = (
-            names[best[0]],
-            "" if closed_set else found.objection(best[0], false_accepts),
-        )
-        status, label = ("unknown", "") if reason else ("named", nearest)
+        nearest = names[best[0]]
+        reason = "" if closed_set else found.objection(best[0], false_accepts)
+        reason = CROWDED if reason != "no speech" and found.crowded(best[0]) else reason
+        status, label = ("unknown", "") if reason and not closed_set else ("named", nearest)
         llr, seconds = round(float(found.llrs[best[0]]), 2), round(found.seconds, 2)
         score = matches[nearest]
         return Verdict(clip.name, status, label, nearest, score, matches, "", llr, seconds, reason)

@@ -11,17 +11,24 @@ import numpy as np
 from timitid.audio.decode import Audio, resample
 from timitid.audio.degrade import TELEPHONE_RATE
 from timitid.audio.examine import measure_band
+from timitid.audio.vad import cut
 from timitid.errors import AudioError
-from timitid.features.screening import is_speech
+from timitid.features.networks.embedding import Embedding
+from timitid.features.postprocessing import unit
+from timitid.features.screening import is_speech, is_synthetic
 from timitid.paths import AnyPath, expanded, stamp
 from timitid.pipeline.calibration import tied
 from timitid.pipeline.trained import Trained
+from timitid.recognition.likeness import two_voices
 from timitid.recognition.recogniser import recogniser
+from timitid.sequences import evenly
 
 MOST_SECONDS = 300  # judged of one recording
 
 _AMPLE_SECONDS = 2
 _BEYOND_DOUBT = 6  # nats above the threshold, which nothing but speech reaches
+_CROWD_SECONDS, _CROWD_CHUNKS, _CROWD_LIKENESS = 6, 16, 0.55
+CROWDED = "several voices: use diarize"
 _NEAR = 4  # nats below it, since a near twin lowers the LLR
 
 
@@ -47,6 +54,27 @@ class Evidence(NamedTuple):
         if self.seconds < _AMPLE_SECONDS:
             return "too little speech"
         return "a narrow band" if self.narrow else "nobody near"
+
+    def crowded(self, label: int) -> bool:
+        """Whether several people speak. A short recording that is beyond doubt is not searched."""
+        trained, features = self.trained, self.trained.features
+        if not (calibration := trained.calibration) or self.seconds < _CROWD_SECONDS:
+            return False
+        sure = self.llrs[label] > calibration.threshold() + _BEYOND_DOUBT
+        if (sure and self.seconds < 3 * _CROWD_SECONDS) or is_synthetic(self.audio):
+            return False
+        speech = features.speech(resample(self.audio, features.rate))[0]
+        chunks = evenly(cut(speech, features.rate, 2 if features.pretrained else 3), _CROWD_CHUNKS)
+        seconds = np.array(list(map(len, chunks))) / features.rate
+        judge = trained if isinstance(features, Embedding) else trained.verifier or trained
+        found = [v for chunk in chunks if len(v := judge.features.of_samples(chunk, {}).vectors)]
+        if len(found) < len(chunks):
+            return False
+        if isinstance(features, Embedding):
+            return two_voices(unit(np.vstack(found)), seconds, _CROWD_LIKENESS)
+        llrs = calibration.llrs(judge.score(found), seconds)  # it can tell only those it knows
+        named = llrs.argmax(axis=1)[llrs.max(axis=1) > calibration.threshold()]
+        return int(np.sum(np.bincount(named) >= max(2, len(chunks) / 8))) > 1
 
 
 class Judge:

@@ -21,7 +21,7 @@ from timitid.recognition.choosing import embedded_by_the_best, recipe_for
 from timitid.recognition.doubts import doubts
 from timitid.recognition.editing import fitted, locked, opened, write
 from timitid.recognition.recogniser import in_shared_band
-from timitid.recognition.voices import Group, Roster, roster
+from timitid.recognition.voices import Group, Roster, roster, turns_of
 from timitid.sequences import evenly, grouped
 from timitid.store import container
 from timitid.task import Task
@@ -96,6 +96,7 @@ def enroll(
     model: AnyPath,
     label: str,
     *recordings: Recordings,
+    speaker: str | None = None,
     force: bool = False,
     jobs: int | None = None,
 ) -> pd.DataFrame:
@@ -106,6 +107,8 @@ def enroll(
     Parameters
     ----------
     *recordings : paths of files or folders, or (samples, rate)
+    speaker : str
+        Take this speaker's turns instead, from what `diarize` gave: a DataFrame or a CSV file.
     force : bool
         Take them even if they seem to be no speech, somebody else's, or two people's.
 
@@ -118,7 +121,8 @@ def enroll(
     --------
     >>> kept = timitid.enroll("team.h5", "kim", "voices/voice0003")
     """
-    path, label, clips = expanded(model), tidy(label), clips_of(recordings)
+    path, label = expanded(model), tidy(label)
+    clips = clips_of(recordings) if speaker is None else turns_of(recordings, tidy(speaker))
     if AUDIO_NAME.search(label):
         raise TimitidError(f"'{label}' is a recording's name: the label comes before the audio.")
     with locked(path, existing=os.path.lexists(path)), threads(jobs):

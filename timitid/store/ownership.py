@@ -18,14 +18,18 @@ def foreign(folder: Path, names: Iterable[str]) -> list[str]:
     return [n for n, held in present.items() if held is not None and _digest(held) not in ledger]
 
 
-def write_own(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write all of `files` under `folder`, or none if one would replace somebody else's."""
+def check_own(folder: Path, files: Mapping[str, bytes]) -> None:
     for name in foreign(folder, files):
         if _read(folder / name) != files[name]:
             raise TimitidError(
                 f"{folder / name} was not written by timitid, or has been edited since: "
                 "move it, or choose another folder."
             )
+
+
+def write_own(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write all of `files` under `folder`, or none if one would replace somebody else's."""
+    check_own(folder, files)
     ledger = _ledger(folder).union(map(_digest, files.values()))
     write_atomically(folder / LEDGER, b"\n".join(sorted(ledger)))
     for name, content in files.items():
