@@ -61,9 +61,9 @@ def bench(session: nox.Session) -> None:
 @nox.session
 def reports(session: nox.Session) -> None:
     """Make reports/reference again."""
-    session.install("-e", ".[transformers]")
+    session.install("-e", ".[transformers]", "scikit-learn")
     session.run("python", "benchmarks/reference.py", _data(session))
-    for script in ("recognition", "calibration"):
+    for script in ("recognition", "calibration", "diarization"):
         session.run("python", f"benchmarks/{script}.py", _data(session))
 
 

@@ -60,10 +60,10 @@ def report(data: Path, folder: Path) -> Iterator[str]:
     sets |= {name: list(talks(data, kind, 1)) for name, kind in KINDS.items()}
     yield """# Diarization
 
-`benchmarks/diarization.py` makes this page. The error rate (DER) is in percent of the speech, with a
-collar of 0.25 s on each side and overlap scored. Settings were chosen on conversations that
-`benchmarks/talks.py` makes from one half of each set's speakers. The made ones here are of the other
-half. `conversations/` played no part, but `meetings/` was in view. The last two columns give the DER
+`benchmarks/diarization.py` makes this page. The error rate (DER) is in percent of the speech, with
+a collar of 0.25 s on each side and overlap scored. Settings were chosen on conversations that
+`benchmarks/talks.py` makes from one half of each set's speakers, with the first two sets in view.
+The made ones here are of the other half, and so confirm them. The last two columns give the DER
 when the number of speakers is told, and when speech is cut evenly and not by SEG."""
 
     def row(name: str) -> list[str]:
@@ -133,9 +133,9 @@ collar here. `identify` says that there are several voices in:"""
     files = cost(timitid.diarize, data / "conversations", jobs=1)
     yield f"""## Time and memory
 
-The {sum(map(len, audio)) / RATE / 60:.0f} minutes of `conversations/` take {files:.1f} s of CPU time from
-the Opus files: {files / ours:.2f} passes of the network as timitid runs it, or {files / exact:.2f} as ONNX
-Runtime does. The whole command, on two threads, for those recordings repeated:"""
+The {sum(map(len, audio)) / RATE / 60:.0f} minutes of `conversations/` take {files:.1f} s of CPU
+time from the Opus files: {files / ours:.2f} passes of the network as timitid runs it, or
+{files / exact:.2f} as ONNX Runtime does. The whole command, on two threads, for those repeated:"""
 
     def long(minutes: int) -> tuple[object, ...]:
         with soundfile.SoundFile(path := folder / "long.flac", "w", RATE, 1) as file:

@@ -52,6 +52,9 @@ def experiments(data: Path) -> dict[str, Callable[..., timitid.Report]]:
         ),
         "sex": partial(timitid.sweep, same, label="sex", folds=3),
         "conditions": partial(timitid.sweep, same, config={"grid": degraded}, condition=CONDITIONS),
+        "refinement": partial(
+            timitid.sweep, cross, model="shmm1,shmm2", size=8, refinements=[0, 1, 3, 10]
+        ),
         "events-same-session": partial(timitid.sweep, same, config=events),
         "events-cross-session": partial(timitid.sweep, cross, config=events),
     }

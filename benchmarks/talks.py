@@ -18,12 +18,14 @@ class Kind(NamedTuple):
     evenness: float = 20  # of the shares, as Dirichlet's parameter
     snr: float = 100
     condition: str = "clean"
+    each: int = 25  # seconds a speaker
 
 
 _READERS = "readers/same-session.csv"
 KINDS = {
     "Plain": Kind("chapters"),
     "Short turns, no gaps": Kind(_READERS, 1.8, (0, 0.1)),
+    "Long": Kind("chapters", each=120),
     "Unequal shares": Kind("chapters", 3, evenness=0.7),
     "Noise at 10 dB": Kind(_READERS, 3, snr=10),
     "A room, with overlap": Kind(_READERS, 3, (-0.7, 1.2), 3, 20, "room"),
@@ -40,10 +42,15 @@ def talks(data: Path, kind: Kind, half: int) -> Iterator[tuple[np.ndarray, list[
     paths = listed(data, kind.source).groupby("speaker")["path"].agg(list)[half::2]
     for count in (1, 2, 2, 3, 4, 5):
         names = random.choice(paths.index, count, replace=False)
-        left = {name: np.concatenate([_trimmed(p) for p in paths[name][:14]]) for name in names}
+        left = {
+            name: np.concatenate(
+                [_trimmed(p) for p in paths[name][: 14 if kind.each < 99 else None]]
+            )
+            for name in names
+        }
         shares, turns, at = random.dirichlet([kind.evenness] * count) + 0.03, [], 0.5
-        audio = np.zeros(RATE * (25 * count + 50), np.float32)
-        while at < 25 * count + 15:
+        audio = np.zeros(RATE * (kind.each * count + 50), np.float32)
+        while at < kind.each * count + 15:
             able = np.array([len(left[n]) > RATE for n in names]) * shares
             if turns and np.count_nonzero(able) > 1 and random.random() < 0.8:
                 able *= names != turns[-1][2]

@@ -21,6 +21,7 @@ import timitid
 from timitid import TimitidError
 from timitid.features.networks import embedding
 from timitid.features.networks.onnx import kaldi_filterbank
+from timitid.kernels.vector import HAS_PAIRS
 from timitid.store.run import Run
 
 FAMILIES = {"3d-speaker": ("povey", 1), "wespeaker": ("hamming", 32768)}
@@ -231,3 +232,21 @@ def test_the_embeddings_are_pytorchs(data, network):
         samples = timitid.read_audio(data / path).samples[:count]
         (found,) = timitid.extract((samples, 16000), "embedding")
         assert found @ expected / np.linalg.norm(found) / np.linalg.norm(expected) >= 0.999
+
+
+@pytest.mark.parametrize("seconds", [0.125, 0.34, 2.02, 4.4])
+def test_our_kernels_give_onnx_runtimes_embedding(network, data, seconds):
+    samples, rate = timitid.read_audio(data / "meetings/trn03.flac", 2, 2 + seconds)
+    ours, exact = (timitid.extract((samples, rate), "embedding", exact=e)[0] for e in (False, True))
+    assert np.linalg.norm(ours - exact) < 0.02 * np.linalg.norm(exact)
+    assert np.array_equal(ours, exact) != HAS_PAIRS
+
+
+def test_a_network_that_only_resembles_cam_is_left_to_onnx_runtime(network, tmp_path):
+    other = onnx.load(network)
+    next(n for n in other.graph.node if n.op_type == "Sigmoid").op_type = "Tanh"
+    onnx.save(other, path := tmp_path / "other.onnx")
+    found = (
+        timitid.extract((speech(1), 16000), "embedding", network=path, exact=e) for e in (0, 1)
+    )
+    assert np.array_equal(*found)

@@ -17,9 +17,9 @@ _STAY = 0.7  # the HMM's loop between segments, which a pause halves
 _NOBODY = 0.3  # a segment that is less like every speaker is some other sound
 _GMM = Gmm(size=8, variance_floor=0.1, iterations=5)
 # In frames: a step of the fine search, a pause there, one within a turn, and a turn's margin.
-_STEP, _PAUSE, _BRIDGED, _MARGIN = 8, 10, 150, 20
+_STEP, _PAUSE, _BRIDGED, _MARGIN = 8, 10, 200, 20
 # In nats: a change, and in a pause; and the most that a frame counts. Then each model's weight.
-_CHANGE, _CHANGE_IN_PAUSE, _MOST, _OF_GMM, _OF_NETWORK = 3.5, 1.0, 3.0, 0.1, 0.01
+_CHANGE, _CHANGE_IN_PAUSE, _MOST, _OF_GMM, _OF_NETWORK = 3.5, 2.0, 3.0, 0.1, 0.01
 
 
 class Turn(NamedTuple):

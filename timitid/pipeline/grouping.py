@@ -20,6 +20,7 @@ _PRIOR_PAIRS = 4  # of the usual agreement, in that of each group
 _SHARPNESS = 20  # nats for a cosine of 1
 _BRIEF, _LEAST = 1.5, 2.5  # seconds of a group at the start, and of a speaker
 _ROUNDS = 3
+_MANNER, _SMALL = 0.45, 0.25  # a likeness, and a share of the larger group
 _USUAL = 0.85  # the agreement of one voice's recordings
 
 
@@ -97,6 +98,10 @@ def speakers_of(
         # Small groups go, at last a few at a time, since one speaker's may yet join.
         kept = amounts >= (_LEAST if late else _BRIEF)
         kept |= ranks < max(fewest, late * 0.9 * (len(ranks) - 1))
+        if late:  # a small group that is much like a large one is only its other manner
+            likeness = (voices := found.voices(groups)) @ voices.T - narrow * 2 * BY_TELEPHONE
+            within = (likeness > _MANNER) & (amounts[:, None] < _SMALL * amounts)
+            kept &= ~within.any(axis=1) | (ranks < fewest)
         likelihoods = np.exp(evidence(cosines(found, groups).compress(kept, axis=1), found))
         priors = (amounts[kept] + 1) / (amounts[kept] + 1).sum()
         after = renumbered(occupancies(likelihoods, priors, stays).argmax(axis=1))
