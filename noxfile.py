@@ -8,7 +8,15 @@ from pathlib import Path
 
 import nox
 
-PEERS = "faiss-cpu", "hmmlearn", "librosa", "pysptk", "scikit-learn", "setuptools<80"
+PEERS = (
+    "faiss-cpu",
+    "hmmlearn",
+    "kaldi-native-fbank",
+    "pysptk",
+    "scikit-learn",
+    "sherpa-onnx",
+    "setuptools<80",
+)
 
 nox.options.sessions = ["lint", "types", "tests", "hmmlearn"]
 nox.options.reuse_venv = "yes"

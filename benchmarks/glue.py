@@ -5,36 +5,37 @@ import sys
 from pathlib import Path
 
 import faiss
-import librosa
 import numpy as np
+import scipy.fft
 import soundfile
 import soxr
+from numpy.lib.stride_tricks import sliding_window_view
 
 SIZES = (16, 32, 64, 128, 256)
-BATCH = 16  # clips at once: the fastest of the sizes tried
 
 # faiss leaves small searches to a plain loop unless it is told, and is then five times slower.
 faiss.cvar.distance_compute_blas_threshold = 20
 
 
+def frames(clip: np.ndarray, rate: int) -> np.ndarray:
+    """Pre-emphasised, and not yet windowed."""
+    emphasised = clip.copy()
+    emphasised[1:] -= np.float32(0.95) * clip[:-1]
+    return sliding_window_view(emphasised, 3 * rate // 100)[:: rate // 100]
+
+
 def mfccs(clips: list[np.ndarray], rate: int, bands: int) -> list[np.ndarray]:
-    """c1 to c12, set up as timitid's are."""
-    window, hop, found = 3 * rate // 100, rate // 100, []
-    size = 1 << window.bit_length()
-    bank = librosa.filters.mel(sr=rate, n_fft=size, n_mels=bands, htk=True, norm=None)
-    hamming, margin = np.hamming(window).astype(np.float32), (size - window) // 2
-    for first in range(0, len(clips), BATCH):
-        batch = clips[first : first + BATCH]
-        padded = np.zeros((len(batch), max(map(len, batch)) + 2 * margin), np.float32)
-        for row, clip in zip(padded, batch, strict=True):
-            row[margin : margin + len(clip)] = clip
-            row[margin + 1 : margin + len(clip)] -= np.float32(0.95) * clip[:-1]
-        spectra = librosa.stft(
-            padded, n_fft=size, hop_length=hop, win_length=window, window=hamming, center=False
-        )
-        logs = np.log(bank @ np.abs(spectra) ** 2 + 1e-20)
-        cepstra = librosa.feature.mfcc(S=logs, n_mfcc=13)[:, 1:].swapaxes(1, 2)
-        found += [c[: (len(x) - window) // hop + 1] for c, x in zip(cepstra, batch, strict=True)]
+    """c1 to c12, set up as timitid's are. A clip at a time stays in the cache, and is fastest."""
+    window = np.hamming(3 * rate // 100).astype(np.float32)
+    size, found = 1 << len(window).bit_length(), []
+    edges = 700 * np.expm1(np.linspace(0, np.log1p(rate / 1400), bands + 2))
+    hertz = scipy.fft.rfftfreq(size, 1 / rate)
+    bank = np.array([np.interp(hertz, edges[n : n + 3], [0, 1, 0]) for n in range(bands)], "f4")
+    bank = bank.T.repeat(2, axis=0)  # for the squares of real and imaginary parts
+    transform = scipy.fft.dct(np.eye(bands, dtype="f4"), norm="ortho")[:, 1:13].copy()
+    for clip in clips:
+        parts = scipy.fft.rfft(frames(clip, rate) * window, size, overwrite_x=True).view("f4")
+        found.append(np.log(np.square(parts, out=parts) @ bank + 1e-20) @ transform)
     return found
 
 
@@ -63,9 +64,8 @@ def main(manifest: Path) -> None:
             )
             if first:
                 file.seek(first)
-            clips.append(
-                soxr.resample(file.read(last - first or -1, "float32"), file.samplerate, 8000)
-            )
+            clip = file.read(last - first or -1, "float32")
+            clips.append(soxr.resample(clip - clip.mean(), file.samplerate, 8000))
     train: dict[str, list[np.ndarray]] = {}
     test, truth = [], []
     for row, vectors in zip(rows, mfccs(clips, 8000, 20), strict=True):

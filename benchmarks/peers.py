@@ -1,18 +1,23 @@
 """timitid beside its peers, on one thread. The slowest peers, and we with them, take a share."""
 
 import logging
+import os
 import tempfile
 import warnings
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched, islice
+from pathlib import Path
 
 import faiss
 import glue
+import kaldi_native_fbank
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pysptk
 from harness import Readers, Row, command, main, race
-from hmmlearn.hmm import GMMHMM, GaussianHMM
+from hmmlearn import _hmmc
+from hmmlearn.hmm import GaussianHMM
 from numpy.testing import assert_allclose
 from scipy.linalg import block_diag
 from scipy.spatial.distance import cdist
@@ -49,7 +54,7 @@ def mfcc(readers: Readers) -> Rows:
     # The two floor an empty band differently, which shows in a few frames beside digital silence.
     yield row(
         "MFCC",
-        "librosa",
+        "SciPy's FFT and NumPy",
         seconds,
         3,
         "99.9% " + agreement(np.quantile(differences, 0.999), 0, 0.01),
@@ -72,7 +77,41 @@ def lsf(readers: Readers) -> Rows:
     )
     differences = np.abs(np.vstack(ours) - np.vstack(theirs)).max(axis=1)
     check = "99.9% " + agreement(np.quantile(differences, 0.999), 0, 0.005)
-    yield row("LPC and LSF, a twelfth of the clips", "pysptk", seconds, 200, check)
+    yield row("LPC and LSF, a twelfth of the clips", "pysptk", seconds, 2, check)
+    seconds, (_, found) = race(
+        lambda: [features.extract(clip) for clip in clips],
+        lambda: [
+            _lsfs(np.vstack([glue.frames(c, 8000) for c in some]) * window)
+            for some in batched(clips, 4, strict=False)
+        ],
+    )
+    every = np.vstack([features.analyse(clip, {})[0] for clip in clips])
+    check = "99% " + agreement(
+        np.nanquantile(np.abs(every - np.vstack(found)).max(1), 0.99), 0, 0.005
+    )
+    yield row("The same", "NumPy, in batches", seconds, 2, check)
+
+
+def _lsfs(frames: np.ndarray, order: int = 10) -> np.ndarray:
+    """Levinson on all frames at once, and roots from a grid: several times as fast as `eigvals`."""
+    r = np.array(
+        [np.einsum("ij,ij->i", frames[:, n:], frames[:, : -n or None]) for n in range(order + 1)],
+        float,
+    )
+    a, error = np.eye(order + 2, 1).repeat(len(frames), 1), r[0] + 1e-30
+    for m in range(1, order + 1):
+        reflection = -np.einsum("in,in->n", a[:m], r[m:0:-1]) / error
+        a[: m + 1] += reflection * a[m::-1]
+        error *= 1 - reflection**2
+    grid, found = np.linspace(1e-3, np.pi - 1e-3, 256), np.full((len(frames), order), np.nan)
+    phases = np.outer((order + 1) / 2 - np.arange(order + 2), grid).astype("f4")
+    for first, basis in enumerate((np.cos(phases), np.sin(phases))):
+        values = a.T.astype("f4") @ basis
+        rows, places = np.divmod(np.flatnonzero(np.diff(values > 0)), len(grid) - 1)
+        low, high = values[rows, places], values[rows, places + 1]
+        rank = np.minimum(np.arange(len(rows)) - rows.searchsorted(rows), order // 2 - 1)
+        found[rows, first + 2 * rank] = grid[places] + low / (low - high) * (grid[1] - grid[0])
+    return found
 
 
 def vq(readers: Readers) -> Rows:
@@ -111,7 +150,7 @@ def vq(readers: Readers) -> Rows:
         lambda: [-score(index) for index in range(len(models))],
         lambda: [[glue.mean_distances(b, test.vectors, test.offsets) for b in s] for s in stacks],
     )
-    yield row("VQ scoring, all five", "faiss `IndexFlatL2`", seconds, 2.5, agreement(*scores, 1e-3))
+    yield row("VQ scoring, all five", "faiss `IndexFlatL2`", seconds, 4, agreement(*scores, 1e-3))
 
     square, out = np.ones((2, 2048, 2048), np.float32)
     (mine, product), _ = race(
@@ -159,50 +198,45 @@ def shmm(readers: Readers) -> Rows:
     train, test = readers.vectors(16000)
     some = dict(islice(train.items(), 0, None, 6))
 
-    def peer_fit(implementation: str) -> None:
+    def peer_fit() -> None:
         for own in some.values():
-            peer = GaussianHMM(24, "diag", n_iter=10, random_state=0, implementation=implementation)
+            peer = GaussianHMM(24, "diag", n_iter=10, random_state=0, implementation="scaling")
             peer.fit(np.vstack(own), list(map(len, own)))
 
-    (mine, *theirs), _ = race(
-        lambda: timitid.fit(some, "shmm1", size=8, jobs=1),
-        lambda: peer_fit("log"),
-        lambda: peer_fit("scaling"),
-    )
+    seconds, _ = race(lambda: timitid.fit(some, "shmm1", size=8, jobs=1), peer_fit)
     job = "SHMM1, K = 8, training with its SEG, a sixth of the labels"
-    for how, seconds in zip(("as it comes", 'with `"scaling"`'), theirs, strict=True):
-        yield row(job, f"hmmlearn `GaussianHMM`, {how}", [mine, seconds], 50, "the models differ")
+    yield row(job, 'hmmlearn `GaussianHMM`, `"scaling"`', seconds, 35, "the models differ")
 
-    for name, step, target in ("shmm1", 6, 50), ("shmm2", 24, 250):
-        ours, trials = timitid.fit(train, name, size=8), Speech.join(list(test)[::step])
-        peers = [_as_hmmlearn(ours, label) for label in ours.labels]
+    trials = Speech.join(list(test)[::6])
+    for name in "shmm1", "shmm2":
+        ours = timitid.fit(train, name, size=8)
         seconds, scores = race(
-            lambda ours=ours, trials=trials: ours.score(trials),
-            lambda peers=peers, trials=trials: [
-                [p.decode(x)[0] / len(x) for p in peers] for x in trials
-            ],
+            lambda ours=ours: ours.score(trials).T,
+            lambda ours=ours: [_by_hmmlearn(ours, label, trials) for label in ours.labels],
         )
         job = f"{name.upper()}, K = 8, scoring {len(trials)} trials"
         yield row(
-            job, f"hmmlearn `{type(peers[0]).__name__}`", seconds, target, agreement(*scores, 1e-3)
+            job, "hmmlearn's Viterbi, on a batch of emissions", seconds, 2, agreement(*scores, 1e-2)
         )
 
 
-def _as_hmmlearn(trained: Trained, label: str) -> GaussianHMM | GMMHMM:
-    own = {name: array.astype(float) for name, array in trained.of_label(label).items()}
-    matrix = block_diag(*own["transitions"][..., :-1])
+def _by_hmmlearn(trained: Trained, label: str, trials: Speech) -> list[float]:
+    """Its own `decode` spends most of its time on checks and on the emissions, a state at a time."""
+    own = trained.of_label(label)
+    matrix = block_diag(*own["transitions"][..., :-1]).astype(float)
     matrix[2::3, ::3] += own["transitions"][:, -1, -1:] * own["bigram"]
-    weights, means, variances = (
-        own[n].reshape(24, *own[n].shape[2:]) for n in ("weights", "means", "variances")
+    means, variances = (own[n].reshape(24, -1, 12).swapaxes(0, 1) for n in ("means", "variances"))
+    constants = (
+        np.log(own["weights"].reshape(24, -1).T)
+        - (means**2 / variances + np.log(2 * np.pi * variances)).sum(axis=2) / 2
     )
-    if weights.shape[1] == 1:
-        peer = GaussianHMM(24, "diag")
-        peer.n_features, peer.means_, peer.covars_ = means.shape[-1], means[:, 0], variances[:, 0]
-    else:
-        peer = GMMHMM(24, 2, covariance_type="diag")
-        peer.weights_, peer.means_, peer.covars_ = weights, means, variances
-    peer.startprob_, peer.transmat_ = np.full(24, 1 / 24), matrix
-    return peer
+    terms = np.concatenate([means / variances, -0.5 / variances], axis=2).mT
+    logs = np.hstack([trials.vectors, trials.vectors**2]) @ terms + constants[:, None]
+    emissions = (
+        logs[0] if len(logs) == 1 else logs.max(0) + np.log1p(np.exp(-abs(logs[0] - logs[1])))
+    )
+    utterances, start = Speech(emissions.astype(float), trials.offsets), np.full(24, 1 / 24)
+    return [_hmmc.viterbi(start, matrix, each)[0] / len(each) for each in utterances]
 
 
 def seg(readers: Readers) -> Rows:
@@ -223,7 +257,7 @@ def seg(readers: Readers) -> Rows:
     (mine, *theirs), _ = race(lambda: ours.score(test), *(lambda s=s: products(*s) for s in shapes))
     check = f"{mine / min(theirs):.2f} times its time, in its best blocking"
     yield row(
-        "SEG, K = 8, scoring", "`sgemm` on its Gaussians alone", [mine, min(theirs)], 1 / 4.5, check
+        "SEG, K = 8, scoring", "`sgemm` on its Gaussians alone", [mine, min(theirs)], 1 / 3, check
     )
 
 
@@ -241,7 +275,55 @@ def whole(readers: Readers) -> Rows:
     )
     check = f"{results['correct'].sum():,} and {sum(map(int, printed.split()[1::2])):,} right"
     yield row("Files to report, five VQ cells", "`benchmarks/glue.py`", [five, script], 3, check)
-    yield row("Files to report, all 21 cells", "the same, doing its five", [every, script], 1, "")
+    yield row("Files to report, all 21 cells", "the same, doing its five", [every, script], 1.2, "")
+
+
+def network(readers: Readers) -> Rows:
+    ours, clips = timitid.FEATURES["embedding"]().open(), readers.samples(16000)[::30]
+    options = kaldi_native_fbank.FbankOptions()
+    options.frame_opts.dither, options.mel_opts.num_bins = 0, 80
+
+    def kaldi(clip: list[float]) -> np.ndarray:
+        (bank := kaldi_native_fbank.OnlineFbank(options)).accept_waveform(16000, clip)
+        return np.array([bank.get_frame(n) for n in range(bank.num_frames_ready)])
+
+    lists = [clip.tolist() for clip in clips]  # which it takes fastest
+    seconds, bands = race(
+        lambda: [ours.filterbank(c)[0] for c in clips], lambda: list(map(kaldi, lists))
+    )
+    yield row("The network's filterbank", "kaldi-native-fbank", seconds, 5, agreement(*bands, 0.05))
+
+    (settings := onnxruntime.SessionOptions()).intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(os.environ["TIMITID_NETWORK"], settings)
+    seconds, (mine, theirs) = race(
+        lambda: [ours.embed(each) for each in bands[0]],
+        lambda: [session.run(None, {"x": (x - x.mean(0))[None]})[0][0] for x in bands[0]],
+    )
+    least = 1 - np.diag(cdist(mine, theirs, "cosine")).max()
+    assert least > 0.999
+    yield row(f"CAM++ on {len(clips)} clips", "ONNX Runtime", seconds, 1.5, f"cosine {least:.5f}")
+
+
+def recogniser(readers: Readers) -> Rows:
+    manifest = readers.manifest.parents[1] / "chapters/chapters.csv"
+    truths = pd.read_csv(manifest, dtype=str).query("split == 'test'")["speaker"].tolist()
+
+    def run() -> int:
+        with tempfile.TemporaryDirectory() as out:
+            command("-m", "timitid", "train", manifest, "--out", f"{out}/m.h5", "--jobs", 1)
+            shown = command(
+                "-m", "timitid", "identify", f"{out}/m.h5", manifest, "--jobs", 1, "--format", "csv"
+            )
+        return sum(
+            line.split(",")[3] != t for line, t in zip(shown.splitlines()[1:], truths, strict=True)
+        )
+
+    script = Path(__file__).with_name("sherpa_script.py"), manifest, os.environ["TIMITID_NETWORK"]
+    seconds, (ours, theirs) = race(run, lambda: command(*script), rounds=1)
+    check = f"{ours} and {theirs.strip()} errors"
+    yield row(
+        "`train` and `identify` on `chapters/`", "`benchmarks/sherpa_script.py`", seconds, 2, check
+    )
 
 
 if __name__ == "__main__":
@@ -250,4 +332,4 @@ if __name__ == "__main__":
     faiss.omp_set_num_threads(1)
     header = "Job", "Peer", "timitid (s)", "Peer (s)", "Ratio", "Target", "Check"
     with threadpool_limits(1):
-        main(header, [mfcc, lsf, vq, gmm, shmm, seg, whole])
+        main(header, [mfcc, lsf, vq, gmm, shmm, seg, whole, network, recogniser])

@@ -104,3 +104,22 @@ def test_a_worker_that_cannot_see_a_file_is_named_at_the_start_and_later(client,
             path.unlink()
             with refusal:
                 workers.run([os.getpid])
+
+
+def test_a_scheduler_with_no_workers_is_given_up(client, voices, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("timitid.experiments.workers._PATIENCE", 0.5)
+    with pytest.raises(timitid.TimitidError, match="no worker"):
+        timitid.sweep(voices, out=tmp_path / "run", scheduler=client.scheduler.address)
+    assert "Waiting" in caplog.text
+
+
+def test_a_scheduler_that_dies_ends_the_run_in_a_sentence(voices, tmp_path):
+    with dask("scheduler", "--host", address := free_address()) as scheduler, worker(address):
+        distributed.Client(address, timeout=60).close()
+        arguments = line("sweep", voices, "--out", tmp_path / "run", "--scheduler", address)
+        with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as sweep:
+            while not (tmp_path / "run/features").exists() and sweep.poll() is None:
+                time.sleep(0.01)
+            scheduler.kill()
+            said = sweep.communicate(timeout=60)[1]
+    assert sweep.returncode == 1 and "lost its workers" in said and "Traceback" not in said

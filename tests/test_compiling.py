@@ -28,14 +28,23 @@ def test_the_cache_is_outside_the_package_and_never_stale(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(Path(timitid.__file__).parent, tmp_path / "timitid", ignore=ignored)
 
-    def run(cache):
+    def run(cache, **more):
         environment = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONPATH": str(tmp_path)}
+        environment |= more
         line = [sys.executable, "-B", "-c", SCRIPT]
         shown = subprocess.run(line, env=environment, cwd=tmp_path, capture_output=True, check=True)
         return b"Compiling" in shown.stderr, shown.stdout
 
     (compiled, first), second = run(tmp_path / "cache"), run(tmp_path / "cache")
     assert compiled and second == (False, first) and not list(package.rglob("__pycache__"))
+
+    for number, path in enumerate(tmp_path.glob("cache/*/*.nbc")):
+        content = bytearray(path.read_bytes())
+        content[len(content) // 2] ^= 1
+        path.write_bytes(content[: -99 if number % 2 else None])
+    assert run(tmp_path / "cache") == (True, first)
+    assert run(tmp_path / "cache", NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")[0]
+    assert run(tmp_path / "cache") == (False, first)  # another CPU's code lies beside ours
 
     callee = package / "kernels" / "elementary.py"
     callee.write_text(callee.read_text("utf-8").replace("exponent * _LN_2", "exponent"), "utf-8")

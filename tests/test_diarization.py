@@ -122,9 +122,20 @@ def test_every_format_holds_the_same_turns(data, network, tmp_path):
         path := tmp_path / "a b.wav", *timitid.read_audio(data / "meetings/dev01.flac", 0, 13)
     )
     turns = json.loads(run("diarize", path, "--format", "json", "--speakers", 2).stdout)
-    (tmp_path / "a.rttm").write_text(run("diarize", path, "--format", "rttm").stdout)
+    (tmp_path / "a.rttm").write_text(
+        run("diarize", path, "--format", "rttm", "--speakers", 2).stdout
+    )
     assert timitid.diarization_errors(pd.DataFrame(turns), tmp_path, collar=0)["der"].max() < 1e-6
-    line = "diarize", path, "--reference", tmp_path, "--picture", tmp_path / "a.png"
+    line = (
+        "diarize",
+        path,
+        "--reference",
+        tmp_path,
+        "--picture",
+        tmp_path / "a.png",
+        "--speakers",
+        2,
+    )
     (tmp_path / "grid").write_text((shown := run(*line, "--format", "textgrid")).stdout)
     tiers = openTextgrid(str(tmp_path / "grid"), False).tiers
     assert sorted(tuple(e) for tier in tiers for e in tier.entries) == [

@@ -237,7 +237,7 @@ def test_real_speech_has_no_false_copies(data):
 def test_the_band_is_narrowed_by_a_real_part_but_not_by_an_odd_file(rates, rate, left_out, said):
     labels = [label for label, own in rates.items() for _ in own]
     findings = [Finding(1.0, each, each / 2, "", "") for own in rates.values() for each in own]
-    found, problems, notes = shared_rate(findings, 16000, labels, "<{}>".format)
+    found, problems, notes, *_ = shared_rate(findings, 16000, labels, "<{}>".format)
     assert (found, sum(map(bool, problems))) == (rate, left_out)
     assert all(word in note for word, note in zip(said, notes, strict=True))
 

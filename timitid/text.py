@@ -26,6 +26,11 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
 
 
+def with_bytes(text: str) -> str:
+    """Undo `printable` for the bytes of a file's name that are not UTF-8."""
+    return re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda match: chr(int(match[1], 16)), text)
+
+
 def tidy(label: object) -> str:
     name = unicodedata.normalize("NFC", str(label)).strip()
     if not (name and isinstance(label, str | Integral)):

@@ -1,8 +1,10 @@
 """Files and arrays as mono samples. soundfile decodes what it reads rightly, PyAV the rest."""
 
+import logging
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import batched
 from operator import itemgetter
@@ -16,12 +18,14 @@ import soxr
 from timitid.audio.limits import BLOCK, Block, check_rate, check_size, span_frames
 from timitid.errors import AudioError, TimitidError
 from timitid.paths import AnyPath, expanded
+from timitid.text import counted, some
 
 SHORTEST = 0.03  # seconds: one analysis frame
 UNKNOWN_LENGTH = 2**62  # libsndfile gives about the largest int64 when a header has no length
 AUDIO_NAME = re.compile(
-    r"\.(3gpp?|aac|aif[cf]?|amr|ape|au|awb|caf|flac|gsm|m4[ab]|mk[av]|mov|mp[234]|nist|og[ag]|opus"
-    r"|pcm|raw|rf64|shn|snd|sph|spx|w64|wave?|web[am]|wma|wv1?)$",
+    r"\.(3g2|3gpp?|aac|ac3|aif[cf]?|amr|ape|asf|au|avi|awb|caf|f4v|flac|flv|gsm|m2?ts|m2t|m4[abrv]"
+    r"|mk[av]|mov|mp[234]|mpe?g|mxf|nist|og[agv]|opus|pcm|qt|raw|rf64|shn|snd|sph|spx|ts|vob|w64"
+    r"|wave?|web[am]|wm[av]|wv[12]?)$",
     re.IGNORECASE,
 )
 
@@ -93,16 +97,34 @@ def resample(audio: Audio, rate: int) -> np.ndarray:
     return audio.samples if audio.rate == rate else soxr.resample(audio.samples, audio.rate, rate)
 
 
+def without_offset(audio: Audio) -> Audio:
+    """Less its mean. Digital silence, which must stay so, does not count and becomes 0."""
+    samples, step = audio.samples, audio.rate // 200
+    if (same := samples[step::step] == samples[:-step:step]).any():
+        blocks = samples[: len(same) * step].reshape(-1, step)[same]
+        if len(flat := blocks[np.ptp(blocks, axis=1) == 0]):
+            equal = samples == flat[0, 0]
+            live = ~(equal & (np.roll(equal, 1) | np.roll(equal, -1)))
+            return Audio(
+                (samples - samples.sum(where=live) / max(int(live.sum()), 1)) * live, audio.rate
+            )
+    return Audio(samples - samples.mean(), audio.rate)
+
+
 def find_audio(paths: Iterable[str | Path]) -> list[Path]:
     """Files as they are given, and the recordings below each folder in sorted order."""
-    found: list[Path] = []
+    found, others = list[Path](), list[str]()
     for path in map(Path, paths):
-        found += map(Path, recordings_below(path)) if path.is_dir() else [path]
+        found += map(Path, recordings_below(path, others)) if path.is_dir() else [path]
+    if others:
+        logging.getLogger("timitid").info("%s", passed_over(others))
     return found
 
 
-def recordings_below(folder: str | Path, above: frozenset[str] = frozenset()) -> Iterator[str]:
-    """Follow links, since corpora are often put together from them, but not round a loop."""
+def recordings_below(
+    folder: str | Path, others: list[str], above: frozenset[str] = frozenset()
+) -> Iterator[str]:
+    """Follow links, but not round a loop. The names of other files are added to `others`."""
     real = os.path.realpath(folder)
     if real in above:
         return
@@ -113,10 +135,18 @@ def recordings_below(folder: str | Path, above: frozenset[str] = frozenset()) ->
     for entry in entries:
         if entry.name.startswith(".") or entry.name == "__MACOSX":
             continue
-        if entry.is_dir():
-            yield from recordings_below(entry.path, above | {real})
+        if Path(entry).is_dir() if entry.is_symlink() else entry.is_dir():
+            yield from recordings_below(entry.path, others, above | {real})
         elif AUDIO_NAME.search(entry.name):
             yield entry.path
+        else:
+            others.append(entry.name)
+
+
+def passed_over(names: list[str]) -> str:
+    kinds = Counter(Path(name).suffix.lower() or "no extension" for name in names).most_common()
+    which = some(f"{kind}: {count:,}" for kind, count in kinds)
+    return f"Passed over as not audio: {counted(len(names), 'file')} ({which})."
 
 
 def file_blocks(path: AnyPath, start: float = math.nan, end: float = math.nan) -> Iterator[Block]:
@@ -158,10 +188,19 @@ def _open_with_soundfile(path: str | Path) -> soundfile.SoundFile | None:
         file = soundfile.SoundFile(os.fspath(path) if os.name == "nt" else os.fsencode(path))
     except soundfile.SoundFileError:
         return None
-    if file.format != "MP3" and file.seekable() and 0 < file.frames < UNKNOWN_LENGTH:
+    doubtful = file.subtype.startswith("MPEG") or (file.subtype == "OPUS" and _mistimed(path))
+    if not doubtful and file.seekable() and 0 < file.frames < UNKNOWN_LENGTH:
         return file
     file.close()
     return None
+
+
+def _mistimed(path: str | Path) -> bool:
+    """Whether an Opus file's first page ends between packets. libsndfile would skip too little."""
+    with Path(path).open("rb") as file:
+        pages = re.finditer(rb"OggS\0[\0\1](.{8})", file.read(1 << 17), re.DOTALL)
+        times = (int.from_bytes(page[1], "little", signed=True) for page in pages)
+        return next((time % 120 > 0 for time in times if time > 0), False)
 
 
 def _soundfile_blocks(file: soundfile.SoundFile, start: float, end: float) -> Iterator[Block]:

@@ -14,7 +14,7 @@ from timitid.errors import AudioError
 LOCAL_ONLY = {
     "protocol_whitelist": "file",
     "format_whitelist": "aac,ac3,aiff,amr,ape,asf,au,avi,caf,flac,flv,gsm,matroska,mov,mp3,mpeg,"
-    "mpegts,nistsphere,ogg,shn,w64,wav,wv",
+    "mpegts,mxf,nistsphere,ogg,shn,w64,wav,wv",
 }
 RUN_UP = 0.5  # seconds decoded before a span, since a lossy frame depends on those before it
 _HEAD = 4096  # packets that are held while they are counted. More are read twice
@@ -27,6 +27,11 @@ def ffmpeg_blocks(path: str | Path, start: float, end: float) -> Iterator[Block]
     except (av.FFmpegError, UnicodeError) as error:
         raise AudioError(_why_unreadable(Path(path))) from error
     with container:
+        if container.format.name == "nistsphere" and _is_shortened_mu_law(Path(path)):
+            raise AudioError(
+                "SPHERE with mu-law and shorten, which FFmpeg cannot decode: convert it with "
+                "`sph2pipe -p -f wav IN.sph OUT.wav`"
+            )
         if not container.streams.audio or container.streams.audio[0].codec_context is None:
             raise AudioError("it has no audio track that can be decoded")
         try:
@@ -80,6 +85,11 @@ def _decode(container: av.container.InputContainer, start: float, end: float) ->
             if decoded >= skip + count:
                 return
             check_size(decoded, frames.shape[1], rate)  # packets can understate their length
+
+
+def _is_shortened_mu_law(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"law,embedded-shorten" in file.read(1024)
 
 
 def _why_unreadable(path: Path) -> str:

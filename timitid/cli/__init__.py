@@ -10,6 +10,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -17,6 +18,7 @@ import typer
 from timitid import __version__
 from timitid.cli import corpora, diarization, enrolment, experiments, inspection, verdicts
 from timitid.errors import TimitidError
+from timitid.text import printable
 
 _INTERRUPTED = 130  # Typer's status for Ctrl-C
 
@@ -60,24 +62,36 @@ def main() -> None:
     # take a fifth of a short command.
     gc.set_threshold(100_000)
     atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())  # it would see leaks
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be in any script
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed: a result that is written to it must fail
+            flags = os.O_RDONLY if name == "stdout" else os.O_WRONLY
+            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), "w"))
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):  # labels are in any script
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     logger = logging.getLogger("timitid")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
     except TimitidError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        _leave(1)
+        _leave(1, str(error))
+    except MemoryError:
+        _leave(1, "Out of memory. What was finished is kept: try fewer --jobs, or a smaller size.")
+    except OSError as error:
+        what = f"use {printable(str(error.filename))}" if error.filename else "write the output"
+        _leave(1, f"Cannot {what}: {error.strerror or error}.")
     except SystemExit as ending:
         if ending.code == _INTERRUPTED:
             _leave(_INTERRUPTED)
         raise
 
 
-def _leave(status: int) -> None:
+def _leave(status: int, cause: str = "") -> None:
     """Exit without waiting for the threads. Nothing is lost, since files are written atomically."""
-    sys.stdout.flush()
-    sys.stderr.flush()
+    with suppress(OSError):
+        print(cause and f"Error: {cause}\n", end="", file=sys.stderr, flush=True)
     os._exit(status)

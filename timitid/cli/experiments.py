@@ -141,7 +141,9 @@ def report(
 
 
 def _default_out(corpus: Path) -> Path:
-    whole = corpus.resolve()
+    from timitid.corpora.layouts.patterns import parted
+
+    whole = parted(corpus)[0].resolve()
     return _DEFAULT_PLACE / (whole.name if whole.is_dir() else whole.stem)
 
 

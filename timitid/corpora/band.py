@@ -2,14 +2,23 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from timitid.audio.examine import Finding
 from timitid.audio.limits import LOWEST_RATE
 from timitid.text import counted, some
 
-RARE = 0.05  # the share of a corpus up to which narrow recordings are odd ones
+RARE = 0.05  # the share of a corpus, or of its labels, up to which narrow ones are odd
 HARMLESS = 0.01  # the share of a label that is too small to be known by
 FLAT = 7 / 8  # the part of a band that resamplers and converters leave as it was
+
+
+class Band(NamedTuple):
+    rate: int  # to analyse at
+    problems: list[str]  # for each finding, or ""
+    notes: list[str]
+    apart: list[int]  # the narrow recordings of a few labels, which are judged in their own band
+    narrow_rate: int  # the rate for those
 
 
 def shared_rate(
@@ -17,11 +26,8 @@ def shared_rate(
     wanted: int,
     labels: Sequence[str] | None = None,
     name: Callable[[int], str] | None = None,
-) -> tuple[int, list[str], list[str]]:
-    """Return the rate to analyse at, each finding's problem (or ""), and notes.
-
-    `name` gives what the notes call the recording at an index.
-    """
+) -> Band:
+    """`name` gives what the notes call the recording at an index."""
     owners = [""] * len(findings) if labels is None else list(labels)
     problems = [finding.problem for finding in findings]
     reach = {row: round(2 * found.band) for row, found in enumerate(findings) if not found.problem}
@@ -32,17 +38,23 @@ def shared_rate(
         counts = Counter(owners[row] for row in rows)
         return [row for row in rows if counts[owners[row]] > max(1, HARMLESS * totals[owners[row]])]
 
-    # Narrow recordings lower the rate if they are a real part of the corpus, or most of a label.
+    def marked(rows: list[int]) -> set[str]:
+        """The labels that are mostly these rows."""
+        counts = Counter(owners[row] for row in rows)
+        return {owner for owner, count in counts.items() if 2 * count > totals[owner]}
+
+    def below_edge(rate: int) -> int:
+        return max(int(FLAT * rate) // 100 * 100, LOWEST_RATE)
+
+    # Narrow recordings lower the rate if they are a real part of the corpus, or of its labels.
     rate, notes = wanted, []
     for lower in sorted({each for each in reach.values() if each < wanted}):
-        narrow = Counter(owners[row] for row in reach if reach[row] <= lower)
-        if narrow.total() > max(1, RARE * len(reach)) or any(
-            2 * count > totals[owner] for owner, count in narrow.items()
-        ):
+        narrow = [row for row in reach if reach[row] <= lower]
+        if len(narrow) > max(1, RARE * len(reach)) or len(marked(narrow)) > RARE * len(totals):
             rate = lower
             notes.append(
                 f"The analysis is narrowed from {wanted} to {rate} Hz, the band that all share: "
-                f"{narrow.total():,} of {len(reach):,} recordings hold nothing above "
+                f"{len(narrow):,} of {len(reach):,} recordings hold nothing above "
                 f"{rate / 2:g} Hz."
             )
             break
@@ -57,12 +69,20 @@ def shared_rate(
     }
     usual = max((kinds := Counter(edges.values())), key=kinds.__getitem__, default=0)
     if telling([row for row, edge in edges.items() if edge != usual]):
-        rate = max(int(FLAT * min(reach[row] for row in edges)) // 100 * 100, LOWEST_RATE)
+        rate = below_edge(min(reach[row] for row in edges))
         notes.append(
             f"Sample rates are mixed, so the analysis is at {rate} Hz: nearer to the edge of the "
             "shared band, resampling leaves a mark that could give a label away."
         )
 
+    few = marked(odd)
+    apart, odd = ([row for row in odd if (owners[row] in few) == own] for own in (True, False))
+    narrow_rate = below_edge(min(reach[row] for row in apart)) if apart else 0
+    if apart:
+        notes.append(
+            f"Narrower than the rest: most of {some(sorted(few))}. Trials as narrow are judged in "
+            "their own band, against every label, so that it cannot give them away."
+        )
     for row in (left_out := telling(odd)):
         problems[row] = (
             f"narrower than the rest: it holds nothing above {findings[row].band:g} Hz, and the "
@@ -75,4 +95,4 @@ def shared_rate(
             f"their band could give a label away: {len(left_out) or 'none'}. To analyse only the "
             f"band that all share, set rate={min(reach.values())}."
         )
-    return rate, problems, notes
+    return Band(rate, problems, notes, apart, narrow_rate)

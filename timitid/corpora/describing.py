@@ -26,9 +26,11 @@ def describe(corpus: Corpus, used: pd.DataFrame, folds: int, seed: int | None) -
     return f"{origin}: {counted(len(used) - tested, 'utterance')} to train, {tested:,} to test."
 
 
-def cautions(corpus: Corpus, used: pd.DataFrame, folds: int, copies: list[Pair]) -> Iterator[str]:
+def cautions(
+    corpus: Corpus, used: pd.DataFrame, folds: int, copies: list[Pair], unused: int
+) -> Iterator[str]:
     labels, tested = used["label"], used["fold"].ne(TRAIN_ONLY)
-    if unused := len(corpus.table) - len(used):
+    if unused:
         yield f"Left out as in neither train nor test: {counted(unused, 'utterance')}."
     if not corpus.of_speakers and (unknown := int(used["speaker"].eq("").sum())):
         yield (

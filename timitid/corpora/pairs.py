@@ -15,7 +15,7 @@ import numpy as np
 from timitid.errors import TimitidError
 from timitid.paths import read_text
 from timitid.spreadsheet import unprotect
-from timitid.text import printable
+from timitid.text import printable, with_bytes
 
 _YES, _NO = "1 1.0 target tgt true yes same", "0 0.0 -1 nontarget non-target imp impostor false no"
 _LABELS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys([*_NO.split(), "different"], 0.0)
@@ -41,7 +41,7 @@ class Listed(NamedTuple):
 
 def read_pairs(path: Path, form: Form, known: Callable[[str], bool]) -> Listed:
     """`known` tells an utterance's name from a heading, a number or a note."""
-    text = read_text(path)
+    text = with_bytes(read_text(path))
     separator, (first, second, third) = _layout(text, path, form, known)
     enrolments, tests = dict[str, int](), dict[str, int]()
     pairs, values, above = array("i"), array("d"), 0

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from timitid.corpora.band import shared_rate
 from timitid.corpora.copies import find_copies
 from timitid.corpora.describing import cautions, describe
 from timitid.corpora.layouts.manifest import LABEL_COLUMN
+from timitid.corpora.layouts.patterns import ADVICE
 from timitid.corpora.leaks import refuse_leaks
 from timitid.corpora.reading import Corpus
 from timitid.corpora.splitting import TRAIN_ONLY, make_split
@@ -27,10 +28,11 @@ NO_SIDE = "the given split puts it in neither train nor test"
 
 @dataclass(frozen=True)
 class Protocol:
-    """`table` is the corpus's, with `problem` complete and three more columns:
+    """`table` is the corpus's, with `problem` complete and four more columns:
 
     duration: seconds. fold: where the row is tested, or -1 if it is only trained on.
     overlap: whether a tested row is "within" a training session or "cross"; "" if unknown.
+    narrow: whether it is tested at `narrow_rate`, by models of that rate.
 
     Fold f trains on the rows of other folds that have no problem. A tested row with a problem
     counts as an error.
@@ -42,6 +44,7 @@ class Protocol:
     notes: list[str]
     folds: int
     table: pd.DataFrame
+    narrow_rate: int = 0
 
     @property
     def unusable(self) -> pd.Series[bool]:
@@ -51,7 +54,7 @@ class Protocol:
     def manifest(self, folder: Path) -> str:
         """The text of a manifest that repeats this split when it is saved in `folder`."""
         table = self.table.drop(
-            columns=["label", "duration", "problem", "overlap", "split", "fold"]
+            columns=["label", "duration", "problem", "overlap", "narrow", "split", "fold"]
         )
         table = table.loc[:, (table.notna() & table.ne("") & table.ne(0)).any()].copy()
         table["path"] = _relative(table["path"].tolist(), folder.resolve())
@@ -74,8 +77,12 @@ def make_protocol(
     seed: int = 0,
     folds: int = 1,
     resplit: bool = False,
+    among: Collection[str] = (),
 ) -> Protocol:
-    """Check the corpus's own split, or make one. `rate` is the highest that is wanted."""
+    """Check the corpus's own split, or make one. `rate` is the highest that is wanted.
+
+    With `among`, only those labels take part, and so only they are described.
+    """
     if folds < 1:
         raise TimitidError(f"The number of folds must be at least 1, not {folds}.")
     table = corpus.table.reset_index(drop=True)
@@ -86,7 +93,8 @@ def make_protocol(
         finding._replace(problem=known) if known else finding
         for finding, known in zip(findings, table["problem"].tolist(), strict=True)
     ]
-    rate, problems, notes = shared_rate(findings, rate, table["label"].tolist(), corpus.name_row)
+    band = shared_rate(findings, rate, table["label"].tolist(), corpus.name_row)
+    problems, table["narrow"] = band.problems, np.isin(table.index, band.apart)
     table["duration"], table["problem"] = [finding.duration for finding in findings], problems
     _check_corpus(corpus, problems)
     prints = ["" if bad else f.fingerprint for f, bad in zip(findings, problems, strict=True)]
@@ -101,11 +109,13 @@ def make_protocol(
     if given is not None:
         refuse_leaks(corpus, used, copies)
     table["overlap"] = _overlap(table)
+    chosen = table["label"].isin(among or table["label"]).to_numpy()
+    used, copies = used[chosen[used.index]], [pair for pair in copies if chosen[pair[1]]]
     description = describe(corpus, used, folds, seed if given is None else None)
-    notes = [*corpus.notes, *notes, *cautions(corpus, used, folds, copies)]
-    return Protocol(
-        corpus.label, rate, description, notes, folds, table.set_axis(corpus.table.index)
-    )
+    unused = int(chosen.sum()) - len(used)
+    notes = [*corpus.notes, *band.notes, *cautions(corpus, used, folds, copies, unused)]
+    table = table.set_axis(corpus.table.index)
+    return Protocol(corpus.label, band.rate, description, notes, folds, table, band.narrow_rate)
 
 
 def _given_folds(table: pd.DataFrame, folds: int) -> np.ndarray | None:
@@ -128,6 +138,7 @@ def _check_corpus(corpus: Corpus, problems: list[str]) -> None:
         raise TimitidError(
             f"{corpus.name} has only one {corpus.label} ({labels[0]}), and identification needs "
             f"two or more. Give a folder with a sub-folder for each {corpus.label}, or a manifest."
+            + "".join(f" {note}" for note in corpus.notes if note.startswith(ADVICE))
         )
 
 

@@ -13,17 +13,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timitid.audio.decode import AUDIO_NAME
+from timitid.audio.decode import AUDIO_NAME, passed_over
 from timitid.corpora.layouts import (
     SIDES,
+    SPARE,
     UNREADABLE,
     Listing,
     Place,
+    celebrities,
     common_voice,
+    fleurs,
     folders,
     kaldi,
     librispeech,
     manifest,
+    patterns,
     timit,
     vectors,
 )
@@ -36,12 +40,15 @@ type CorpusSource = AnyPath | pd.DataFrame
 
 # The first layout that recognises a source reads it.
 LAYOUTS: dict[str, Callable[[Place], Listing | None]] = {
+    "pattern": patterns.read,
     "kaldi": kaldi.read,
     "vectors": vectors.read,
     "common-voice": common_voice.read,
     "manifest": manifest.read,
     "timit": timit.read,
     "librispeech": librispeech.read,
+    "celebrities": celebrities.read,
+    "fleurs": fleurs.read,
     "folders": folders.read,
 }
 SYNONYMS = {
@@ -141,19 +148,20 @@ def _read(source: CorpusSource, label: str | None, task: str | None, labelled: b
         text = source.astype(object).where(source.notna(), "").map(str).reset_index(drop=True)
         listing = manifest.from_table(text, Path.cwd())
         return _corpus("table", Path.cwd(), "manifest", listing, label, task, labelled)
-    path = Path(os.path.abspath(expanded(source)))  # noqa: PTH100 - it never raises
-    if not os.path.lexists(path):
+    path, pattern = patterns.parted(Path(os.path.abspath(expanded(source))))  # noqa: PTH100
+    if not os.path.exists(path):  # noqa: PTH110 - these two never raise
         raise TimitidError(f"{source} does not exist.")
     if path.is_file() and AUDIO_NAME.search(path.name):
         raise TimitidError(f"{source} is one recording, but a corpus is a folder or a manifest.")
     name, root = (path.name, path) if path.is_dir() else (path.stem, path.parent)
     root = root.resolve()
     usual = next((ours for ours, theirs in SYNONYMS.items() if label in theirs), label)
-    place = Place(root if path.is_dir() else root / path.name, usual)
+    place = Place(root if path.is_dir() else root / path.name, usual, pattern)
     for layout, read in LAYOUTS.items():
         if (found := read(place)) is not None:
             return _corpus(name, root, layout, found, label, task, labelled)
-    raise TimitidError(f"{source} holds no recordings.")
+    others = f" {passed_over(place.others)}" if place.others else ""
+    raise TimitidError(f"{source} holds no recordings.{others}")
 
 
 def _corpus(
@@ -166,6 +174,8 @@ def _corpus(
     labelled: bool,
 ) -> Corpus:
     table, notes = listing.table, list(listing.notes)
+    if SPARE in table:
+        table = table[~(table.pop(SPARE) & labelled)].copy()
     if table.empty:
         raise TimitidError(f"{name} lists no recordings.")
     table, label = _choose_label(table, label or listing.label, name, label is not None, labelled)

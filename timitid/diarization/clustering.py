@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timitid.audio.decode import resample
 from timitid.audio.recordings import Clip, Recordings, clips_of
 from timitid.audio.vad import cut
 from timitid.errors import AudioError, TimitidError
@@ -51,9 +50,7 @@ def cluster(
 
     def embedded(clip: Clip) -> tuple[np.ndarray, float] | None:
         try:
-            speech = network.speech(resample(audio := clip.read(most=MOST_SECONDS), network.rate))[
-                0
-            ]
+            speech = network.speech(network.samples(audio := clip.read(most=MOST_SECONDS)))[0]
             if not is_speech(audio):
                 raise AudioError("not speech")
             speech = np.concatenate(evenly(cut(speech, network.rate, _CHUNK), _CHUNKS))

@@ -88,7 +88,7 @@ def _levels(audio: Audio) -> np.ndarray:
 
 def _segments(audio: Audio, own: np.ndarray | None, network: Features) -> Segments | None:
     """Speech is loud, and near a vowel. `own` marks the frames that are no other channel's echo."""
-    samples, hop = resample(audio, MFCC.rate), MFCC.hop_length
+    samples, hop = MFCC.samples(audio), MFCC.hop_length
     padded = np.pad(samples, (hop, 4 * hop))  # so that frame t is centred on the tth hop
     levels = _levels(Audio(samples, MFCC.rate))[: len(samples) // hop]
     quiet, loud = np.percentile(levels, [5, 95])

@@ -33,7 +33,9 @@ def turns_of(
     channels: Mapping[int, Segments], seconds: float, count: int | None
 ) -> tuple[list[Turn], Embeddings, np.ndarray]:
     """The turns in order of time; and all the segments' embeddings, with their speakers."""
-    _, _, sizes, vectors, narrow = map(np.concatenate, zip(*channels.values(), strict=True))
+    sizes, vectors, narrow = map(
+        np.concatenate, zip(*(c[2:] for c in channels.values()), strict=True)
+    )
     found = Embeddings(vectors, sizes / FRAME_RATE + 0.05)
     sides = np.repeat(np.arange(len(channels)), [len(own.sizes) for own in channels.values()])
     paused = [

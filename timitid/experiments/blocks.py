@@ -5,12 +5,12 @@ import os
 import zlib
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from timitid.audio.decode import Audio, read_audio, resample
+from timitid.audio.decode import Audio, read_audio
 from timitid.audio.degrade import CLEAN, Condition
 from timitid.audio.examine import Finding, examine
 from timitid.audio.recordings import Clip
@@ -87,7 +87,9 @@ class Block:
         features, condition = extraction
         if features.learns:
             rate, decoded = features.rate, self.decoded(places)
-            return [self._degraded(resample(a, rate), rate, condition, f) for a, f in decoded if a]
+            return [
+                self._degraded(features.samples(a), rate, condition, f) for a, f in decoded if a
+            ]
         _, arrays = work.load(self._file(extraction))
         utterances = list(Speech(arrays["vectors"], np.r_[0, np.cumsum(arrays["counts"][:, 0])]))
         return [utterances[place].copy() for place in places]  # a view would hold on to the block
@@ -128,14 +130,16 @@ class Block:
         tested: bool,
     ) -> None:
         """Add an utterance to each extraction. Resampling and the features' stages are shared."""
-        signals: dict[tuple[int, Condition], tuple[np.ndarray, Shared]] = {}
-        at_rate = audio and cache(partial(resample, audio))
+        signals: dict[tuple[int, bool, Condition], tuple[np.ndarray, Shared]] = {}
+        clean: dict[tuple[int, bool], np.ndarray] = {}
         for (features, condition), each in rows.items():
-            if not (at_rate and (tested or condition == CLEAN)):
+            if not (audio and (tested or condition == CLEAN)):
                 each.append(_NO_ROW)
                 continue
-            if (kind := (rate := features.rate, condition)) not in signals:
-                signals[kind] = self._degraded(at_rate(rate), rate, condition, found), {}
+            if (form := (features.rate, features.remove_offset)) not in clean:
+                clean[form] = features.samples(audio)
+            if (kind := (*form, condition)) not in signals:
+                signals[kind] = self._degraded(clean[form], features.rate, condition, found), {}
             vectors, _, frames = features.extract(*signals[kind])
             content = (signals[kind][0] if features.learns else vectors).tobytes()
             each.append((vectors, frames, _digest(content)))

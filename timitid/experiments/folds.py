@@ -1,6 +1,7 @@
 """What each cell trains on and is tested on, and the keys that follow from that."""
 
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ class Fold(NamedTuple):
     recipe: Recipe
     train: Side
     test: Side
+    narrow: bool  # whether it is the same fold again, for the narrow trials alone
 
 
 class Experiment:
@@ -57,12 +59,18 @@ class Experiment:
         self._side, self.trials = cache(self._make_side), cache(self._make_trials)
 
     def folds(self, cell: Cell) -> list[Fold]:
-        folds, recipe = [], cell.recipe
-        for number in range(self.protocol.folds):
-            train = self._side(cell.extractions[0], cell.labels, number, False)
-            test = self._side(cell.extractions[1], cell.labels, number, True)
+        folds, narrow = [], cell.at_most(self.protocol.narrow_rate or cell.recipe.features.rate)
+        forms = [(cell, None)] if narrow.recipe == cell.recipe else [(narrow, True), (cell, False)]
+        for number, (own, apart) in product(range(self.protocol.folds), forms):
+            train = self._side(own.extractions[0], cell.labels, number, False)
+            test = self._side(own.extractions[1], cell.labels, number, True, apart)
             name = cell.model_name + f"-fold{number + 1}" * (self.protocol.folds > 1)
-            folds.append(Fold(name, key(recipe, train.key, self.store.salt), recipe, train, test))
+            name, fitted = (
+                name + "-narrow" * bool(apart),
+                key(own.recipe, train.key, self.store.salt),
+            )
+            if len(test.rows) or not apart:
+                folds.append(Fold(name, fitted, own.recipe, train, test, bool(apart)))
         return folds
 
     def key(self, cell: Cell) -> str:
@@ -79,8 +87,8 @@ class Experiment:
             name=cell.name,
             key=self.key(cell),
             settings=cell.settings(),
-            train_vectors=int(sum(fold.train.vectors.sum() for fold in folds)),
-            train_frames=sum(fold.train.frames for fold in folds),
+            train_vectors=int(sum(f.train.vectors.sum() for f in folds if not f.narrow)),
+            train_frames=sum(fold.train.frames for fold in folds if not fold.narrow),
             test_vectors=int(sum(fold.test.vectors.sum() for fold in folds)),
             test_frames=sum(fold.test.frames for fold in folds),
             labels=np.array(sorted({n for fold in folds for n in fold.train.labels}), object),
@@ -88,14 +96,21 @@ class Experiment:
             **columns,
         )
 
-    def _among(self, labels: frozenset[str]) -> np.ndarray:
+    def among(self, labels: frozenset[str]) -> np.ndarray:
         return np.array([not labels or label in labels for label in self._columns["truth"]])
 
     def _make_side(
-        self, extraction: Extraction, labels: frozenset[str], number: int, test: bool
+        self,
+        extraction: Extraction,
+        labels: frozenset[str],
+        number: int,
+        test: bool,
+        narrow: bool | None = None,
     ) -> Side:
         counts, order = self.store.counts[extraction], self.store.order
-        used = self._among(labels) & (self._columns["problem"] == "") & (counts[:, 0] > 0)
+        used = self.among(labels) & (self._columns["problem"] == "") & (counts[:, 0] > 0)
+        if narrow is not None:
+            used &= self.protocol.table["narrow"].to_numpy() == narrow
         rows = order[(used & ((self._fold == number) == test))[order]]
         names, firsts = np.unique(self._columns["truth"][rows], return_index=True)
         vectors, frames = np.add.reduceat(counts[rows, 0], firsts), int(counts[rows, 1].sum())
@@ -105,5 +120,5 @@ class Experiment:
 
     def _make_trials(self, labels: frozenset[str]) -> tuple[np.ndarray, str]:
         """The rows that are tested, in the table's order, and their key."""
-        rows = np.flatnonzero(self._among(labels) & (self._fold >= 0))
+        rows = np.flatnonzero(self.among(labels) & (self._fold >= 0))
         return rows, key([column[rows].tolist() for column in self._columns.values()])

@@ -39,7 +39,7 @@ class Gathering:
             known = zip(findings, corpus.table["problem"], strict=True)
             findings = [f._replace(problem=cause) if cause else f for f, cause in known]
             wanted = max(each.rate for each in front_ends)
-            rate, _, notes = shared_rate(findings, wanted, None, corpus.name_row)
+            rate, _, notes, *_ = shared_rate(findings, wanted, None, corpus.name_row)
             self.cells = [cell.at_most(rate) for cell in cells]
             self.notes = notes if self.cells != list(cells) else []
             self.problems = [finding.problem for finding in findings]

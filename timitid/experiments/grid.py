@@ -49,10 +49,10 @@ class Cell:
         return axes | model.values() | features.values() | self.files
 
     def at_most(self, rate: int) -> Cell:
-        own = self.recipe.features.rate
-        return replace(
-            self, recipe=self.recipe.at(own if self.recipe.model.copies else min(own, rate))
-        )
+        features = self.recipe.features
+        if self.recipe.model.copies or not features.heard:
+            return self
+        return replace(self, recipe=self.recipe.at(min(features.rate, rate)))
 
     @property
     def extractions(self) -> tuple[Extraction, Extraction]:

@@ -19,7 +19,8 @@ def index(
     folder: Path, config: Config, experiment: Experiment, cells: list[Cell], skipped: dict[str, str]
 ) -> Run:
     corpus, protocol = experiment.corpus, experiment.protocol
-    unusable = protocol.table["problem"][protocol.unusable]
+    taking_part = np.any([experiment.among(own) for own in {c.labels for c in cells}], axis=0)
+    unusable = protocol.table["problem"][protocol.unusable & taking_part]
     titles = dict.fromkeys(str(grid["title"]) for grid in config.grids)
     by_title = {t: [cell.name for cell in cells if t in cell.titles] for t in titles}
     return Run(

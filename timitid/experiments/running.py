@@ -52,9 +52,11 @@ def run_experiment(
             corpus, store.findings = unheard(corpus, given[front_ends[0]])
         rate = max(cell.recipe.features.rate for cell in cells)
         split: dict[str, Any] = {"seed": config.seed, "folds": config.folds}
+        split["among"] = all(c.labels for c in cells) and set().union(*(c.labels for c in cells))
         protocol = make_protocol(corpus, store.findings, rate=rate, resplit=config.resplit, **split)
         cells = [cell.at_most(protocol.rate) for cell in cells]
-        wanted = list(dict.fromkeys(each for cell in cells for each in cell.extractions))
+        forms = [*cells, *(cell.at_most(protocol.narrow_rate or rate) for cell in cells)]
+        wanted = list(dict.fromkeys(each for cell in forms for each in cell.extractions))
         tested = protocol.table["fold"].to_numpy() >= 0
         store.extract(wanted, tested, ~tested | (protocol.folds > 1), workers)
         experiment = Experiment(corpus, protocol, store)
@@ -67,7 +69,7 @@ def run_experiment(
         run_folder.make_room(run, stored)
         run.save()
         texts = zip(run_folder.INPUTS, (protocol.manifest(folder), run.config), strict=True)
-        write_own(folder, {name: text.encode(errors="surrogateescape") for name, text in texts})
+        write_own(folder, {name: text.encode(errors="backslashreplace") for name, text in texts})
         if kept := sum(scores_file(name) in stored for name in run.cells):
             _log.info("Stored already: %d of %s.", kept, counted(len(cells), "cell"))
         finish(cells, stored, experiment, folder, workers)

@@ -112,6 +112,7 @@ def _stages(
                 model(fold),
                 [part(fold.key, fold.test.key, *run) for run in spans(fold.test.rows)],
                 np.searchsorted(trials, fold.test.rows),
+                fold.narrow,
             )
             for fold in folds[cell.name]
         ]

@@ -88,15 +88,15 @@ def score(parts: Mapping[Path, Path], extraction: Hearing, located: Located) -> 
 
 
 def join_scores(
-    path: Path, blank: Scores, folds: Sequence[tuple[Path, list[Path], np.ndarray]]
+    path: Path, blank: Scores, folds: Sequence[tuple[Path, list[Path], np.ndarray, bool]]
 ) -> None:
-    """Each fold has its model file, its parts, and the rows of the matrix that those fill."""
+    """Each fold has its model file, its parts, the rows that those fill, and its `narrow`."""
     matrix = np.full((len(blank.truth), len(blank.labels)), np.nan, np.float32)
     train_seconds, score_seconds, vectors = 0.0, 0.0, 0
-    for model, parts, trials in folds:
+    for model, parts, trials, narrow in folds:
         trained = Trained.load(model)
         train_seconds += trained.provenance.train_seconds if trained.provenance else 0
-        vectors += int(trained.parameters.training["vectors"].sum())
+        vectors += 0 if narrow else int(trained.parameters.training["vectors"].sum())
         columns = np.searchsorted(blank.labels, np.array(trained.labels, object))
         matrix[trials] = -np.inf
         for header, arrays in map(work.load, parts):

@@ -1,8 +1,9 @@
 """Where tasks run. Threads and Dask are both a `concurrent.futures.Executor`."""
 
 import logging
+import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,8 @@ from timitid.errors import TimitidError
 from timitid.experiments.keys import code_version
 from timitid.parallel import available_cores, threads
 
-_CONNECT_SECONDS = 5
+_CONNECT_SECONDS, _PATIENCE = 5, 60  # for a scheduler, and for its first or next worker
+_LOST = "What was finished is stored: run the same command again."
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Workers:
     executor: Executor
     width: int  # how many tasks run at once
     visible: tuple[str, ...] = ()  # what a worker on another machine must be able to see
+    check: Callable[[], None] = lambda: None  # raises if no result can come any more
 
     def run[Result](
         self, tasks: Iterable[Callable[[], Result]], step: Callable[[], None] = lambda: None
@@ -29,9 +32,14 @@ class Workers:
             self.executor.submit(_checked, code_version(), self.visible, task) for task in tasks
         ]
         try:
-            for future in as_completed(futures):
-                future.result()
-                step()
+            waiting = set(futures)
+            while waiting:
+                done, waiting = wait(waiting, 1, FIRST_COMPLETED)
+                for future in done:
+                    future.result()
+                    step()
+                if not done:
+                    self.check()
         finally:
             for future in futures:
                 future.cancel()
@@ -77,18 +85,35 @@ def connect(jobs: int | None, scheduler: Any, visible: Iterable[str]) -> Iterato
             except (OSError, ValueError, ImportError) as error:
                 raise TimitidError(f"No Dask scheduler answers at {scheduler}.") from error
             stack.enter_context(client)
-        if not client.nthreads():
-            logging.getLogger("timitid").info("Waiting for the scheduler's first worker.")
-            client.wait_for_workers(1)
-        for address, found in client.run(_probe(paths)).items():
-            _check_worker(f"The worker at {address}", code_version(), *found)
+        seen = time.monotonic()
+
+        def check() -> None:
+            """A cluster that the client made may have its workers in a queue for hours."""
+            nonlocal seen
+            if client.status != "running":
+                raise CancelledError
+            if client.nthreads() or client.cluster:
+                seen = time.monotonic()
+            elif time.monotonic() - seen > _PATIENCE:
+                raise TimitidError(f"The scheduler has had no worker for {_PATIENCE} s. {_LOST}")
+
         try:
-            yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()), paths)
-        except (distributed.KilledWorker, distributed.client.FutureCancelledError) as error:
-            raise TimitidError(
-                "The cluster lost its workers or its scheduler. What was finished is stored: "
-                "run the same command again."
-            ) from error
+            if not client.nthreads():
+                logging.getLogger("timitid").warning("Waiting for the scheduler's first worker.")
+            while not client.nthreads():
+                check()
+                time.sleep(0.2)
+            for address, found in client.run(_probe(paths)).items():
+                _check_worker(f"The worker at {address}", code_version(), *found)
+            width = sum(client.nthreads().values())
+            yield Workers(client.get_executor(pure=False), width, paths, check)
+        except Exception as error:
+            lost = distributed.KilledWorker, distributed.comm.CommClosedError, CancelledError
+            if isinstance(error, lost) or client.status != "running":
+                raise TimitidError(
+                    f"The cluster lost its workers or its scheduler. {_LOST}"
+                ) from error
+            raise
 
 
 def _probe(paths: tuple[str, ...]) -> Callable[[], tuple[str, list[str]]]:

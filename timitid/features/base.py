@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from timitid.audio.decode import Audio, resample, without_offset
 from timitid.audio.vad import FRAME_RATE, speech_in
 from timitid.errors import AudioError, TimitidError
 from timitid.features import postprocessing
@@ -38,6 +39,7 @@ class Features(Settings, ABC):
     usual_model: ClassVar[str] = ""  # where the user names none
 
     rate: int = setting(16000, 4000, 48000)
+    remove_offset: bool = setting(True)
     vad: bool = setting(False)
     vad_margin: float = setting(0.3, 0.0, 5.0)  # seconds kept on each side of speech
 
@@ -49,6 +51,10 @@ class Features(Settings, ABC):
     def framed(self) -> bool:
         """Whether its vectors are frames, as against embeddings."""
         return isinstance(self, FrameFeatures)
+
+    def samples(self, audio: Audio) -> np.ndarray:
+        """A recording as `extract` takes it."""
+        return resample(without_offset(audio) if self.remove_offset else audio, self.rate)
 
     def extract(self, samples: np.ndarray, shared: Shared | None = None) -> Extracted:
         """The vectors of a recording's float32 mono `samples` at `rate`. There may be none."""

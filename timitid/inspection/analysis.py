@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from timitid.audio.decode import Audio, resample
+from timitid.audio.decode import Audio
 from timitid.audio.recordings import Recording, audio_of
 from timitid.errors import AudioError, TimitidError
 from timitid.features.base import Extracted, Features, FrameFeatures, Shared
@@ -152,10 +152,10 @@ def analyze(
     _check_settings(settings, by_model)
     audio = audio_of(recording)
     name = "recording" if isinstance(recording, tuple) else Path(recording).name
-    at_rate = cache(lambda rate: (resample(audio, rate), dict[Any, Any]()))
+    heard = cache(lambda features: (features.samples(audio), dict[Any, Any]()))
 
     def extract(features: Features) -> Extracted:
-        if not len((found := features.of_samples(*at_rate(features.rate))).vectors):
+        if not len((found := features.of_samples(*heard(features))).vectors):
             raise AudioError(f"{name} cannot be used: it is too short to give one frame.")
         return found
 
@@ -163,7 +163,7 @@ def analyze(
     given = {"rate": min(EVENT_RATE, audio.rate), **inherited, **settings}
     decomposer = EventTargets.picking({n: given[n] for n in _EVENT_SETTINGS if n in given})
     extract(Lsf.picking(decomposer.values()))
-    events = _decompose(decomposer, *at_rate(decomposer.rate))
+    events = _decompose(decomposer, *heard(decomposer))
 
     whose = ""
     if trained is not None:
@@ -183,7 +183,7 @@ def analyze(
         method = "of least distortion (eq. 3)"
         if trained is not None:
             method += f": there are no regions in the {trained.model.name} model of {whose}"
-    intervals = place(segments, positions, features, *at_rate(features.rate))
+    intervals = place(segments, positions, features, *heard(features))
 
     arrays = {
         "vectors": vectors,

@@ -2,10 +2,13 @@
 
 import hashlib
 import logging
+import pickle
 import tempfile
 import threading
 import time
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -13,10 +16,16 @@ from typing import Any, cast
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.serialize import dumps
 from numba.core.types.misc import unliteral
 from numba.extending import overload, register_jitable
 
+from timitid.errors import TimitidError
 from timitid.parallel import charge, spread
+from timitid.store.atomic import write_atomically
+
+if numba.config.DISABLE_JIT:
+    raise TimitidError("timitid's kernels exist only as compiled code: unset NUMBA_DISABLE_JIT.")
 
 # Not `fastmath=True`: its `nnan` and `ninf` would make -inf test as finite.
 _OPTIONS = {"fastmath": {"contract", "nsz"}, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -44,6 +53,27 @@ def _cache_folder() -> str | None:
 CACHE_FOLDER = _cache_folder()
 
 
+class _CacheFiles:
+    """In place of Numba's numbered files and their index, which two machines can mix up.
+
+    A file is named after its signature and CPU, and zlib's checksum tells a damaged one.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._stem = f"{CACHE_FOLDER}/{function.__module__[16:]}.{function.__name__}"
+
+    def load(self, key: object) -> Any:
+        with suppress(OSError, zlib.error):
+            return pickle.loads(zlib.decompress(self._path(key).read_bytes()))
+
+    def save(self, key: object, data: object) -> None:
+        with suppress(TimitidError):
+            write_atomically(self._path(key), zlib.compress(dumps(data), 0), sync=False)
+
+    def _path(self, key: object) -> Path:
+        return Path(f"{self._stem}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.nbc")
+
+
 def _ignoring_literals(compiled: Any) -> Any:
     """Numba would compile the function again for each constant that a caller passes."""
     resolve = compiled.get_call_template
@@ -58,6 +88,8 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
         compiled = numba.njit(function, nogil=True, cache=bool(CACHE_FOLDER), **_OPTIONS)
     finally:
         numba.config.CACHE_DIR = users_folder
+    if CACHE_FOLDER:
+        compiled._cache._cache_file = _CacheFiles(function)
     return cast(Function, _ignoring_literals(compiled))
 
 

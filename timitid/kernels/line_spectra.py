@@ -9,7 +9,7 @@ from timitid.kernels.vector import HALF, Vector, lane_sum, load_half, store
 
 _NOISE_FLOOR = 1e-9  # of the frame's energy: it keeps the predictor of a pure tone stable
 _LAGS_AT_ONCE = 4
-_ROOTS_A_POLISH = 20
+_MOST_DIVIDED = 24
 
 
 @inline
@@ -89,25 +89,25 @@ def _deflate(series: np.ndarray, degree: int, root: Vector) -> None:
 def _roots(a: np.ndarray, series: np.ndarray, cosines: np.ndarray) -> None:
     """All roots are real, so Newton's method from above finds the largest that is left.
 
-    The two polynomials' roots alternate, so each root is the start for the next.
+    The two polynomials' roots alternate, so each root is the start for the next. Dividing by a root
+    is quick, but loses digits. At high orders, Maehly's correction of the step stands in for it.
     """
     degrees = _symmetric_series(a, 1.0, series[0]), _symmetric_series(a, -1.0, series[1])
-    x = load_half(a, 0, 0)
+    x, dividing = load_half(a, 0, 0), len(cosines) <= _MOST_DIVIDED
     for index in range(len(cosines)):
-        polynomial, degree = series[index % 2], degrees[index % 2] - index // 2
-        for _ in range(100):
-            step = _newton_step(polynomial, degree, x)
+        polynomial, degree = series[index % 2], degrees[index % 2] - index // 2 * dividing
+        for _ in range(200):
+            step, poles = _newton_step(polynomial, degree, x), x * 0.0
+            if not dividing:
+                for found in range(index % 2, index, 2):
+                    poles += 1.0 / (x - load_half(cosines, found, 0))
+                step /= 1.0 - step * poles
             x -= step
             if lane_sum(step * step) < 1e-18:
                 break
         store(cosines, index, 0, x)
-        _deflate(polynomial, degree, x)
-    # Each division loses digits. At high orders that shows, so polish on the whole polynomials.
-    for _ in range(len(cosines) // _ROOTS_A_POLISH):
-        degrees = _symmetric_series(a, 1.0, series[0]), _symmetric_series(a, -1.0, series[1])
-        for index in range(len(cosines)):
-            x = load_half(cosines, index, 0)
-            store(cosines, index, 0, x - _newton_step(series[index % 2], degrees[index % 2], x))
+        if dividing:
+            _deflate(polynomial, degree, x)
 
 
 @kernel

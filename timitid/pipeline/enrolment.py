@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from timitid.audio import vad
-from timitid.audio.decode import Audio, resample
+from timitid.audio.decode import Audio
 from timitid.audio.degrade import TELEPHONE
 from timitid.audio.examine import measure_band
 from timitid.audio.recordings import Clip
@@ -132,7 +132,7 @@ def read_chunks(
 def _chunks_of(label: str, clip: Clip, how: Chunking, background: bool) -> list[Chunk]:
     """With no cap, a recording is one chunk, as it is."""
     audio, rate = clip.read(), how.features.rate
-    parts = [samples := resample(audio, rate)]
+    parts = [samples := how.features.samples(audio)]
     speech = how.features.speech(samples)[0] if how.features.vad else samples
     if how.max_speech or background:
         if not speech.any():

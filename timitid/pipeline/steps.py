@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from timitid.audio.decode import resample
 from timitid.audio.recordings import Recording, audio_of
 from timitid.errors import TimitidError
 from timitid.features import FEATURES
@@ -38,7 +37,7 @@ def extract(recording: Recording, features: str = "mfcc", **settings: Any) -> np
     chosen = look_up(FEATURES, features, "feature set").of(settings)
     if chosen.learns:
         raise TimitidError(f"{features} is fitted to a group: use a model's `features.extract`.")
-    return chosen.extract(resample(audio_of(recording), chosen.rate)).vectors
+    return chosen.extract(chosen.samples(audio_of(recording))).vectors
 
 
 def fit(

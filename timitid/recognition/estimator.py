@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from timitid.audio.decode import resample
 from timitid.audio.recordings import audio_of, clips_of
 from timitid.errors import TimitidError
 from timitid.features.stored import Stored
@@ -137,6 +136,6 @@ def _samples(X: Any) -> tuple[Sequence[Any], bool]:
 
 
 def _extracted(features: Any, recording: Any) -> np.ndarray:
-    if not len(vectors := features.extract(resample(audio_of(recording), features.rate)).vectors):
+    if not len(vectors := features.extract(features.samples(audio_of(recording))).vectors):
         raise TimitidError("A recording has too little speech to give a vector.")
     return vectors

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from timitid.audio.decode import Audio, resample
+from timitid.audio.decode import Audio
 from timitid.audio.degrade import TELEPHONE_RATE
 from timitid.audio.examine import measure_band
 from timitid.audio.vad import cut
@@ -63,7 +63,7 @@ class Evidence(NamedTuple):
         sure = self.llrs[label] > calibration.threshold() + _BEYOND_DOUBT
         if (sure and self.seconds < 3 * _CROWD_SECONDS) or is_synthetic(self.audio):
             return False
-        speech = features.speech(resample(self.audio, features.rate))[0]
+        speech = features.speech(features.samples(self.audio))[0]
         chunks = evenly(cut(speech, features.rate, 2 if features.pretrained else 3), _CROWD_CHUNKS)
         seconds = np.array(list(map(len, chunks))) / features.rate
         judge = trained if isinstance(features, Embedding) else trained.verifier or trained
@@ -88,7 +88,7 @@ class Judge:
     def weigh(self, audio: Audio) -> Evidence:
         """Raises `AudioError` if it cannot be judged."""
         trained = self._for_band(band := measure_band(audio))
-        samples = resample(audio, rate := trained.features.rate)
+        samples, rate = trained.features.samples(audio), trained.features.rate
         seconds = len(trained.features.speech(samples)[0]) / rate
         if not len(vectors := trained.features.extract(samples).vectors):
             raise AudioError("too short for this model's features")

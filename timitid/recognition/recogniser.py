@@ -21,6 +21,8 @@ from timitid.pipeline.trained import Trained
 from timitid.task import Task
 from timitid.text import some
 
+_SHARED = "rate", "remove_offset", "vad"  # by a model and its verifier
+
 
 def recogniser(
     recipe: Recipe, enrolment: Enrolment, *, calls: bool = True
@@ -58,7 +60,7 @@ def _calibrated(trained: Trained, enrolment: Enrolment) -> Trained:
     elif recipe.pooled:
         return trained
     else:
-        front_end = Supervectors(rate=features.rate, vad=features.vad)
+        front_end = Supervectors.picking({n: getattr(features, n) for n in _SHARED})
         voiceprint = replace(
             recipe, model=Voiceprint(max_speech=model.max_speech), features=front_end
         )
@@ -94,7 +96,7 @@ def in_shared_band(chunks: list[Chunk], recipe: Recipe) -> tuple[int, list[Chunk
         if not c.background
     }
     labels = [label for label, _ in found]
-    rate, problems, notes = shared_rate(
+    rate, problems, notes, *_ = shared_rate(
         list(found.values()), recipe.features.rate, labels, labels.__getitem__
     )
     fine = {key for key, problem in zip(found, problems, strict=True) if not problem}

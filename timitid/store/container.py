@@ -55,7 +55,7 @@ def read(path: Path, kind: str, *, attached: bool = False) -> tuple[Header, Tree
                 whole &= file[ATTACHED].attrs["crc32"] == _checksum(more)
     except PermissionError as error:
         raise StoreError(f"Cannot read {path}: permission denied.") from error
-    except StoreError:
+    except StoreError, MemoryError:
         raise
     except Exception as error:  # h5py has no one error for a damaged file
         raise StoreError(f"{path} is damaged, or is not a timitid {kind} file.") from error

@@ -18,7 +18,7 @@ def _model_from_1(header: Tree, arrays: Tree) -> None:
     task = Task.of(header["label"], "people" if people else None, one_each=not by_train)
     header |= {"task": task, "embedder": {}}
     model["max_speech"], features["vad"] = (180 if people else 1800) * by_train, by_train
-    features["vad_margin"] = 0.3
+    features |= {"vad_margin": 0.3, "remove_offset": False}
     shared = arrays.setdefault("shared", {})
     if verifier := shared.pop("verifier", None):
         header["verifier"] = header | {

@@ -43,7 +43,7 @@ def _read(path: Path, _stamp: object) -> dict[str, np.ndarray]:
         raise TimitidError(f"{path} does not exist.")
     try:
         named = _rows(list(reader(path)))
-    except TimitidError:
+    except TimitidError, MemoryError:
         raise
     except Exception as error:  # none of these libraries has one error for a damaged file
         raise TimitidError(f"{path} is damaged, or holds something other than numbers.") from error

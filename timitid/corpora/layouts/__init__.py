@@ -15,6 +15,7 @@ from timitid.audio.decode import recordings_below
 SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"} | dict.fromkeys(
     ("dev", "val", "valid", "validation", "development"), "dev"
 )
+SPARE = "Spare"  # true of a row that only a list of trials may name
 UNREADABLE = "Unreadable"  # a layout's column of causes; in capitals, as no manifest's column is
 
 
@@ -24,11 +25,13 @@ class Place:
 
     path: Path
     label: str | None
+    pattern: str = ""  # of the names below the folder
+    others: list[str] = field(default_factory=list)  # the files there that are not recordings
 
     @cached_property
     def recordings(self) -> list[str]:
         """Every recording below the folder, searched for once."""
-        return list(recordings_below(self.path))
+        return list(recordings_below(self.path, self.others))
 
 
 @dataclass

@@ -4,8 +4,9 @@ import os
 
 import pandas as pd
 
+from timitid.audio.decode import passed_over
 from timitid.corpora.copies import MICROPHONE
-from timitid.corpora.layouts import SIDES, Listing, Place
+from timitid.corpora.layouts import SIDES, Listing, Place, patterns
 from timitid.errors import TimitidError
 from timitid.text import counted, some
 
@@ -15,7 +16,7 @@ MOST_SEXES = 4
 def read(source: Place) -> Listing | None:
     if not source.recordings:
         return None
-    notes, label = [], source.label or "speaker"
+    notes, label = [passed_over(source.others)] if source.others else [], source.label or "speaker"
     utterances: dict[str, str] = {}
     for path in source.recordings:
         utterances.setdefault(MICROPHONE.sub("", path), path)
@@ -44,6 +45,8 @@ def read(source: Place) -> Listing | None:
     notes.append(f"Each of these folders is taken as one {label}: {some(labels)}.")
     if label not in table:
         table[label] = table["label"]
+    if len(labels) == 1 and table["session"].eq("").all():
+        notes.append(patterns.advice(source))
     return Listing(table, label, notes)
 
 

@@ -13,16 +13,26 @@ from timitid.corpora.layouts import UNREADABLE, Listing, Place
 from timitid.errors import TimitidError
 from timitid.paths import read_text
 
-# Each pattern is a whole command that only decodes. Any other could change the audio.
-DECODERS = (
-    re.compile(r"sph2pipe(?:\.exe)?(?: -f \w+| -[pua]| -c ?(?P<channel>[12]))* (?P<file>[^-].*)"),
-    re.compile(
-        r"flac(?:\.exe)?(?: -[cdsf]+| --(?:decode|stdout|(?:totally-)?silent))+ (?P<file>[^-].*)"
-    ),
+# Each pattern is a whole command that only decodes or converts. Any other could change the audio.
+_FILE = r"(?P<file>-|[^- ][^ ]*)"
+_OF_FFMPEG = (
+    r"(?: -(?:v|loglevel|f|acodec|c:a|ar|ac|ab|b:a|threads) [^ ]+| -(?:y|vn|nostdin|hide_banner))*"
 )
+_OF_SOX = (
+    r"(?: (?:-[trbec] ?|--(?:type|rate|bits|encoding|channels|endian)[ =])[^ ]+"
+    r"| -[qDGRLs2]| -V\d?)*"
+)
+DECODERS = {
+    "sph2pipe": rf"(?: -f \w+| -[pua]| -c ?(?P<channel>[12]))* {_FILE}",
+    "flac": rf"(?: -[cdsf]+| --(?:decode|stdout|(?:totally-)?silent))+ {_FILE}",
+    "cat": f" {_FILE}",
+    "ffmpeg": rf"{_OF_FFMPEG} -i {_FILE}{_OF_FFMPEG} (?:-|pipe:1?)",
+    "sox": rf"{_OF_SOX} {_FILE}{_OF_SOX} -(?: remix (?P<channel>\d+)| (?:rate|channels) [\d.]+k?)*",
+}
 SIDES = {"train": ("train", "enroll", "enrol"), "test": ("test",)}
 COLUMNS = {"spk": "speaker", "lang": "language", "gender": "sex"}
 NO_COLUMNS = "utt", "path", "start", "end", "channel", "dur", "num_frames"
+_CHAPTER = re.compile(r"((?:lbi-|sp[\d.]+-)?\d+-\d+) \1-\d{4}")
 COMMAND = "wav.scp gives a command or an archive, and timitid reads only files"
 
 
@@ -88,6 +98,10 @@ def with_columns(table: pd.DataFrame, folder: Path) -> pd.DataFrame:
                 table[column] = table[key].map(values).fillna("")
     if "speaker" in table and table["speaker"].equals(table["utterance"]):
         del table["speaker"]  # Kaldi's way of saying that the speakers are not known
+    elif "speaker" in table and len(table):  # the LibriSpeech recipe's are reader-chapter
+        both = (table["speaker"] + " " + table["utterance"]).tolist()
+        if all(map(_CHAPTER.fullmatch, both)):
+            table[["speaker", "session"]] = table["speaker"].str.extract(r"(\d+)-(\d+)$")
     return table
 
 
@@ -106,16 +120,26 @@ def _recording(entry: str, bases: list[str]) -> tuple[str, str, str]:
     """The path, the channel, and why it cannot be read."""
     name, channel = entry, ""
     if entry.endswith("|"):
-        try:
-            program, *words = shlex.split(entry[:-1])
-        except ValueError:
+        if not (found := _decoded(entry[:-1])):
             return entry, "", COMMAND
-        command = " ".join([program.rpartition("/")[2], *words])
-        match = next(filter(None, (decoder.fullmatch(command) for decoder in DECODERS)), None)
-        if not match or match["file"] != words[-1]:
-            return entry, "", COMMAND
-        name, channel = match["file"], match.groupdict("").get("channel", "")
+        name, channel = found
     elif re.search(r"\.ark:\d+$", entry):
         return entry, "", COMMAND
     places = [os.path.join(base, name) for base in bases]
     return os.path.normpath(next(filter(os.path.exists, places), places[0])), channel, ""
+
+
+def _decoded(pipe: str) -> tuple[str, str] | None:
+    """The file and channel, if the first command names one and the others only convert it."""
+    files, channel = [], ""
+    for command in pipe.split("|"):
+        try:
+            program, *words = shlex.split(command.replace("2>/dev/null", ""))
+        except ValueError:
+            return None
+        pattern = DECODERS.get(program.rpartition("/")[2].removesuffix(".exe"), "(?!)")
+        if not (match := re.fullmatch(pattern, "".join(f" {w.replace(' ', '\0')}" for w in words))):
+            return None
+        files.append(match["file"].replace("\0", " "))
+        channel = channel or match.groupdict("").get("channel", "")
+    return (files[0], channel) if files[0] != "-" and set(files[1:]) <= {"-"} else None

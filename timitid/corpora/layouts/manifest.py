@@ -15,6 +15,7 @@ from timitid.corpora.layouts import Listing, Place
 from timitid.errors import TimitidError
 from timitid.paths import read_text
 from timitid.spreadsheet import unprotect
+from timitid.text import with_bytes
 
 DEFAULT_NAME = "manifest.csv"  # a folder that holds one is read through it
 LABEL_COLUMN = "label_column"  # where a run's split.csv names what was identified
@@ -50,7 +51,7 @@ def from_table(table: pd.DataFrame, folder: Path) -> Listing:
 
 def parse(text: str, path: Path) -> pd.DataFrame:
     """The rows below the header, indexed by their line numbers."""
-    text = text.replace("\0", "")
+    text = with_bytes(text.replace("\0", ""))
     above, separator = _find_header(text, path)
     lines = islice(io.StringIO(text, newline=None), above, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
