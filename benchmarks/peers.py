@@ -221,7 +221,7 @@ def shmm(readers: Readers) -> Rows:
 
 
 def _by_hmmlearn(trained: Trained, label: str, trials: Speech) -> list[float]:
-    """Its own `decode` spends most of its time on checks and on the emissions, a state at a time."""
+    """Its `decode` spends most of its time on checks and on emissions, a state at a time."""
     own = trained.of_label(label)
     matrix = block_diag(*own["transitions"][..., :-1]).astype(float)
     matrix[2::3, ::3] += own["transitions"][:, -1, -1:] * own["bigram"]

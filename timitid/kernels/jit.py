@@ -1,28 +1,22 @@
-"""The project's decorators: how kernels are compiled, cached and spread over threads."""
+"""The project's decorators: how kernels are compiled, and spread over threads."""
 
-import hashlib
 import logging
-import pickle
-import tempfile
 import threading
 import time
-import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, cast
 
 import numba
-import platformdirs
 from numba.core import event
-from numba.core.serialize import dumps
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.types.misc import unliteral
 from numba.extending import overload, register_jitable
 
 from timitid.errors import TimitidError
+from timitid.kernels.caching import CACHE_FOLDER, Cache
 from timitid.parallel import charge, spread
-from timitid.store.atomic import write_atomically
 
 if numba.config.DISABLE_JIT:
     raise TimitidError("timitid's kernels exist only as compiled code: unset NUMBA_DISABLE_JIT.")
@@ -31,51 +25,36 @@ if numba.config.DISABLE_JIT:
 _OPTIONS = {"fastmath": {"contract", "nsz"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def _cache_folder() -> str | None:
-    """A writable folder named after all kernel sources, since Numba overlooks a changed callee."""
-    here = Path(__file__).parent
-    sources = b"".join(path.read_bytes() for path in sorted(here.glob("*.py")))
-    name = "kernels-" + hashlib.sha256(sources + numba.__version__.encode()).hexdigest()[:16]
-    for parent in (
-        numba.config.CACHE_DIR or platformdirs.user_cache_dir("timitid"),
-        here / "__pycache__",
-    ):
-        folder = Path(parent, name)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError:
-            continue
-        return str(folder)
-    return None
+class _Unfinished(JITCodeLibrary):
+    """IR to link into a kernel. Numba would optimise it and make machine code at every level."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
-CACHE_FOLDER = _cache_folder()
+class _PieceCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        context = self.state.targetctx
+        self.state.library = library = _Unfinished(context.codegen(), function.__qualname__)
+        self.state.flags.no_compile = True
+        # Numba knows a function by its entry point, which must be a builtin. This one is not run.
+        result = super().compile_extra(function)._replace(entry_point=object().__sizeof__)
+        context.insert_user_function(result.entry_point, result.fndesc, [library])
+        return result
 
 
-class _CacheFiles:
-    """In place of Numba's numbered files and their index, which two machines can mix up.
-
-    A file is named after its signature and CPU, and zlib's checksum tells a damaged one.
-    """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._stem = f"{CACHE_FOLDER}/{function.__module__[16:]}.{function.__name__}"
-
-    def load(self, key: object) -> Any:
-        with suppress(OSError, zlib.error):
-            return pickle.loads(zlib.decompress(self._path(key).read_bytes()))
-
-    def save(self, key: object, data: object) -> None:
-        with suppress(TimitidError):
-            write_atomically(self._path(key), zlib.compress(dumps(data), 0), sync=False)
-
-    def _path(self, key: object) -> Path:
-        return Path(f"{self._stem}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.nbc")
+_PIECE = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _PieceCompiler}
 
 
-def _ignoring_literals(compiled: Any) -> Any:
-    """Numba would compile the function again for each constant that a caller passes."""
+def _piece(function: Any, **options: bool) -> Any:
+    """Numba would also compile the function again for each constant that a caller passes."""
+    compiled = numba.njit(function, **_PIECE, **options)
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda args, kws: resolve(tuple(map(unliteral, args)), kws)
     return compiled
@@ -83,25 +62,22 @@ def _ignoring_literals(compiled: Any) -> Any:
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, CACHE_FOLDER
-    try:
-        compiled = numba.njit(function, nogil=True, cache=bool(CACHE_FOLDER), **_OPTIONS)
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    compiled, piece = numba.njit(function, nogil=True, **_OPTIONS), _piece(function)
+    compiled.get_call_template = piece.get_call_template  # for when another kernel calls it
+    compiled.get_overload = piece.get_overload
     if CACHE_FOLDER:
-        compiled._cache._cache_file = _CacheFiles(function)
-    return cast(Function, _ignoring_literals(compiled))
+        compiled._cache = Cache(function)
+    return cast(Function, compiled)
 
 
 def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a piece of an inner loop. It allocates nothing, so it counts no references."""
-    options = _OPTIONS | {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, _ignoring_literals(numba.njit(function, **options)))
+    return cast(Function, _piece(function, _nrt=False, forceinline=True))
 
 
 def driver[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a training loop: compiled where a kernel calls it, plain Python where Python does."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(**_PIECE)(function))
 
 
 def summed_over_blocks(step: Callable[..., Any]) -> Callable[..., Any]:
@@ -123,7 +99,7 @@ def summed_over_blocks(step: Callable[..., Any]) -> Callable[..., Any]:
         return result
 
     in_turn.__qualname__ = f"{step.__name__}_in_turn"  # Numba names machine code after this
-    overload(total, jit_options=_OPTIONS, strict=False)(lambda blocks, *args: in_turn)
+    overload(total, jit_options=_PIECE, strict=False)(lambda blocks, *args: in_turn)
     return total
 
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from timitid.errors import TimitidError
+from timitid.kernels.caching import CACHE_FOLDER
 from timitid.kernels.convolution import MASS, convolve, mask_by_context, rounded
 from timitid.kernels.elementary import aligned
-from timitid.kernels.jit import CACHE_FOLDER
 from timitid.kernels.tiles import ROWS
 from timitid.kernels.vector import LANES
 from timitid.store import work
