@@ -18,7 +18,7 @@ PEERS = (
     "setuptools<80",
 )
 
-nox.options.sessions = ["lint", "types", "tests", "hmmlearn"]
+nox.options.sessions = ["lint", "types", "tests", "slow", "hmmlearn"]
 nox.options.reuse_venv = "yes"
 
 
@@ -43,17 +43,24 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def slow(session: nox.Session) -> None:
+    """The tests that the usual run leaves out."""
+    session.install("-e", ".[test]")
+    session.run("pytest", "-m", "slow")
+
+
+@nox.session
 def hmmlearn(session: nox.Session) -> None:
     """Check Viterbi against hmmlearn, which has no wheel and so needs a C++ compiler."""
     session.install("-e", ".[test]", "hmmlearn")
-    session.run("pytest", "tests/oracle_hmmlearn.py")
+    session.run("pytest", "-n0", "tests/oracle_hmmlearn.py")
 
 
 @nox.session
 def transformers(session: nox.Session) -> None:
     """Test the extra of that name, which brings PyTorch, with small models from the hub."""
-    session.install("-e", ".[transformers]", "pytest")
-    session.run("pytest", "tests/extra_transformers.py", env={"TIMITID_TEST_HUB": "1"})
+    session.install("-e", ".[transformers]", "pytest-xdist")
+    session.run("pytest", "-n0", "tests/extra_transformers.py", env={"TIMITID_TEST_HUB": "1"})
 
 
 @nox.session

@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 import timitid
-from timitid.audio.decode import resample
 from timitid.corpora.reading import read_corpus
 from timitid.models.speech import Speech
 
@@ -34,7 +33,8 @@ class Readers:
     @cache  # noqa: B019
     def samples(self, rate: int) -> list[np.ndarray]:
         spans = self.table()[["path", "start", "end"]].itertuples(index=False)
-        return [resample(timitid.read_audio(*span), rate) for span in spans]
+        front_end = timitid.FEATURES["mfcc"](rate=rate)
+        return [front_end.samples(timitid.read_audio(*span)) for span in spans]
 
     @cache  # noqa: B019
     def vectors(self, rate: int, **settings: Any) -> tuple[dict[str, list[np.ndarray]], Speech]:

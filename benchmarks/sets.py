@@ -87,7 +87,7 @@ def embedded(rows: pd.DataFrame, kept: Path, condition: str = "clean") -> Embedd
 
     def heard(item: tuple[int, str]) -> tuple[np.ndarray, float, bool]:
         clip, features = degrader(condition)(samples(item[1]), item[0]), trained.features
-        if not len(vectors := features.extract(clip).vectors):
+        if not len(vectors := features.extract(features.samples(Audio(clip, RATE))).vectors):
             return np.zeros(trained.dimension, np.float32), 0, False
         seconds = len(features.speech(clip)[0]) / RATE
         return features.pooled(vectors), seconds, is_speech(Audio(clip, RATE))

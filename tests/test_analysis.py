@@ -142,3 +142,12 @@ def test_mistakes_are_named(tmp_path):
     with pytest.raises(TimitidError, match=r"absent\.wav cannot be used"):
         analyze(tmp_path / "absent.wav")
     assert [path.name for path in tmp_path.iterdir()] == ["recording.TextGrid"]
+
+
+def test_timits_phones_stand_beside_the_segments(data, tmp_path):
+    found = timitid.analyze(data / "timit-sample/dr1-fvmh0/sa1.wav", out=tmp_path)
+    from praatio.textgrid import openTextgrid
+
+    phones = openTextgrid(str(tmp_path / "sa1.TextGrid"), False).getTier("phones").entries
+    assert tuple(phones[1]) == (7812 / 16000, 9507 / 16000, "sh")
+    assert "sh" in [text.get_text() for axes in found.figure().axes for text in axes.texts]

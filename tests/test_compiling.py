@@ -6,8 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import timitid
 
+pytestmark = pytest.mark.slow
 TESTS = Path(__file__).parent
 SCRIPT = """
 import logging, numpy, timitid
@@ -19,7 +22,7 @@ print(timitid.extract((numpy.sin(numpy.arange(9000.0) ** 2), 16000)).sum())
 def test_kernels_match_their_twins_on_a_generic_cpu():
     generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     files = [TESTS / "test_features.py", TESTS / "test_models.py"]
-    line = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *files]
+    line = [sys.executable, "-m", "pytest", "-qx", "-n0", "-p", "no:cacheprovider", *files]
     shown = subprocess.run(line, env=generic, capture_output=True, text=True)
     assert shown.returncode == 0, shown.stdout
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from recordings import tiny_network
 from typer.main import get_command
 
 import timitid
@@ -34,7 +35,8 @@ def test_the_examples_of_released_manuals_still_run(page, tmp_path):
     run_example(page.read_text("utf-8"), tmp_path)
 
 
-def test_the_examples_in_docstrings_run(tmp_path):
+def test_the_examples_in_docstrings_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("TIMITID_NETWORK", str(tiny_network(tmp_path / "tiny.onnx")))
     names = sorted(timitid.__all__, key=lambda name: (name != "train", name[:2] == "re"))  # by need
     text = "".join(getattr(timitid, name).__doc__ for name in names)
     run_example("\n".join(["import timitid", *re.findall(">>> (.*)", text)]), tmp_path)

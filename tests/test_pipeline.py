@@ -17,7 +17,6 @@ from test_sweep import VQ, matrices
 from threadpoolctl import threadpool_info
 
 import timitid
-from timitid.audio.decode import resample
 from timitid.corpora.reading import read_corpus
 from timitid.features.mfcc import Mfcc
 from timitid.models.vq import Vq
@@ -37,7 +36,7 @@ def same_scores(corpus, model, folder, size=4, **settings):
     clips = [timitid.read_audio(corpus / path) for path in scores.path]
     front_end = trained.features
     with threads(1):  # BLAS's own threads would change the last digit
-        vectors = [front_end.extract(resample(clip, front_end.rate)).vectors for clip in clips]
+        vectors = [front_end.extract(front_end.samples(clip)).vectors for clip in clips]
         assert_array_equal(scores.matrix, trained.score(vectors))
     assert_allclose(timitid.identify(trained, clips)["score"], scores.matrix.max(1), atol=6e-4)
     assert scores.train_vectors == trained.parameters.training["vectors"].sum()
@@ -163,7 +162,7 @@ def test_a_cell_that_two_grids_share_is_reported_under_both(voices, tmp_path):
     report = timitid.sweep(voices, config={"model": "vq", "grid": grids}, out=tmp_path)
     small, large = str(report).split("Large")
     for part, sizes in (small, ["1", "4"]), (large, ["4", "8"]):
-        rows = part.split("Accuracy (%)")[1].split("labels")[0].splitlines()[3:-1]
+        rows = part.split("Accuracy (%)")[1].split("Marks:")[0].splitlines()[3:]
         assert [row.split()[0] for row in rows] == sizes
     assert len(report.results) == len(matrices(tmp_path)) == 3
 

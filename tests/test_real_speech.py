@@ -11,6 +11,7 @@ from timitid.models.seg import Seg
 from timitid.models.speech import Speech
 
 
+@pytest.mark.slow
 def test_both_papers_on_the_same_session_readers(data):
     results = timitid.reproduce(data / "readers" / "same-session.csv").results
     assert len(results) == 21 and (results["trials"] == 456).all()

@@ -52,6 +52,7 @@ def small(voices, names, path, **options):
     return timitid.train({name: voices[name][:3] for name in names}, path, size=8, **options)
 
 
+@pytest.mark.slow
 def test_the_enrolled_are_named_and_strangers_are_not(tmp_path):
     """Over many groups. Synthetic voices are so alike that some strangers do pass."""
     own, strangers = [], []

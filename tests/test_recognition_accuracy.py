@@ -9,6 +9,8 @@ import pytest
 import timitid
 from timitid.audio.degrade import parse_condition
 
+pytestmark = pytest.mark.slow
+
 
 def listed(manifest):
     table = pd.read_csv(manifest, dtype=str)

@@ -1,6 +1,7 @@
 """What a report says of runs with known scores."""
 
 import io
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -12,6 +13,7 @@ import pytest
 from fake_runs import both_papers, fake_run, fake_scores, text
 from typer.testing import CliRunner
 
+import timitid
 from timitid.cli import app
 from timitid.errors import TimitidError
 from timitid.reporting import grids
@@ -225,3 +227,16 @@ def test_an_interrupted_run_reports_what_it_has(tmp_path):
     (tmp_path / f"scores/{cells[0].name}.h5").unlink()
     with pytest.raises(TimitidError, match="no cell has scores"):
         report(tmp_path)
+
+
+def test_a_diagonal_is_a_list_with_a_label_of_its_own_and_no_empty_chart(voices, tmp_path):
+    grids = [{"model": "vq", "size": 16}, {"model": "gmm", "size": 4}]
+    timitid.sweep(voices, config={"grid": grids}, out=tmp_path / "a").export(tmp_path / "paper")
+    rows = (tmp_path / "a/report.md").read_text().split("**Accuracy (%)**")[1].split("\n\n")[1]
+    assert rows.startswith("| Model | Size | Accuracy (%) |") and "|  |" not in rows
+    labels = [re.findall(r"label\{(.*)\}", path.read_text()) for path in tmp_path.glob("*/*/*.tex")]
+    assert len({label for (label,) in labels}) == len(labels) > 3
+    assert ["tab:voices-a:results-accuracy"] in labels
+    assert not list(tmp_path.glob("paper/figures/*accuracy-against-size*"))
+    timitid.sweep(voices, model="vq", size=16).export(tmp_path / "one")
+    assert not list(tmp_path.glob("one/figures/*accuracy*"))

@@ -152,7 +152,9 @@ def test_a_users_files_are_never_replaced(tmp_path):
 
 def test_each_swept_number_gets_its_own_chart(tmp_path):
     cells = [
-        fake_scores(points=points, event_rate=rate) for points in (3, 5) for rate in (7.5, 20.0)
+        fake_scores(points=points, event_rate=rate, skill=rate / 9)
+        for points in (3, 5)
+        for rate in (7.5, 20.0)
     ]
     page = Report([fake_run(tmp_path, [*cells, fake_scores(model="gmm")])]).files()["report.html"]
     charts = dict(re.findall(r'aria-label="Accuracy against (.*?)"(.*?)</svg>', page.decode()))

@@ -7,7 +7,7 @@ import pytest
 from scipy import optimize, stats
 from sklearn import metrics as sklearn
 
-from timitid.evaluation import metrics, uncertainty
+from timitid.evaluation import detection, metrics, uncertainty
 
 
 def scored(seed, labels=8, trials=120, decimals=6):
@@ -146,4 +146,4 @@ def test_counting_by_sorting_equals_comparing_every_score(scale, offset):
     scores = (offset + scale * random.standard_cauchy(3000).round(2)).astype(np.float32)
     levels = np.unique(scores[:40])
     expected = [[np.sum(scores < level), np.sum(scores <= level)] for level in levels]
-    assert metrics._under(levels, scores).tolist() == expected
+    assert detection._under(levels, scores).tolist() == expected

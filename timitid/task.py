@@ -35,8 +35,3 @@ class Task(StrEnum):
         # like the finer cepstra would only tell of the speaker and the microphone.
         movement = {"cepstra": 7, "energy": True, "deltas": 2, "delta_reach": 3}
         return movement | {"drop_silence": 30, "normalise": "variance", "trait": "speech"}
-
-    @property
-    def enrolment_defaults(self) -> dict[str, Any]:
-        """The same for recordings as people bring them, which are long and have pauses."""
-        return self.defaults | {"vad": True, "max_speech": 180 if self is Task.PEOPLE else 1800}

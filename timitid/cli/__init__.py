@@ -69,6 +69,8 @@ def main() -> None:
         if isinstance(stream := getattr(sys, name), io.TextIOWrapper):  # labels are in any script
             encoding = None if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    for name in ("distributed.client", "distributed.core", "tornado.application"):
+        logging.getLogger(name).disabled = True  # a lost scheduler gets our one sentence instead
     logger = logging.getLogger("timitid")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

@@ -150,7 +150,7 @@ def _check_names(grids: Sequence[Table], used: Sequence[type[Settings]]) -> None
 
 
 def _defaults(kinds: Kinds, corpus: Corpus) -> Table:
-    usual = corpus.task.enrolment_defaults if kinds[0].enrols else corpus.task.defaults
+    usual = kinds[0].defaults(corpus.task) if kinds[0].enrols else corpus.task.defaults
     usual = usual if kinds[1].heard else {}
     return {n: usual.get(n, getattr(kind, n)) for kind in kinds for n in kind.names()}
 

@@ -16,7 +16,7 @@ from timitid.features.base import Extracted, Features, FrameFeatures, Shared
 from timitid.features.events import EventTargets
 from timitid.features.lsf import Lsf
 from timitid.features.mfcc import Mfcc
-from timitid.inspection.timeline import Events, Intervals, place
+from timitid.inspection.timeline import Events, Intervals, Phone, phones_of, place
 from timitid.models.seg import Seg
 from timitid.models.speech import Speech
 from timitid.paths import expanded
@@ -51,6 +51,7 @@ class Analysis:
     _method: str  # how the segments were found
     _events: Events
     _intervals: Intervals
+    _phones: list[Phone]
 
     @cached_property
     def segments(self) -> pd.DataFrame:
@@ -70,7 +71,7 @@ class Analysis:
     def figure(self) -> Figure:
         from timitid.inspection import recording_figure  # matplotlib is slow to import
 
-        parts = self.audio, self._events, self._intervals
+        parts = self.audio, self._events, self._intervals, self._phones
         return recording_figure.draw(self.name, self._method, *parts, self.span)
 
     def save(self, folder: str | Path, picture: str = "png") -> list[Path]:
@@ -94,6 +95,7 @@ class Analysis:
         marks = {name: column.tolist() for name, column in self._columns().items()}
         spans = marks.pop("start"), marks.pop("end")
         tiers: dict[str, Any] = {f"{n}s": zip(*spans, own, strict=True) for n, own in marks.items()}
+        tiers |= {"phones": self._phones} if self._phones else {}
         tiers["events"] = zip(self._events.times.tolist(), count())
         # Resampling may round the length up by part of a sample.
         return textgrid(max(_seconds(self.audio), spans[1][-1]), tiers)
@@ -196,7 +198,8 @@ def analyze(
         "segment_times": np.column_stack([intervals.start, intervals.end]),
     } | ({} if intervals.region is None else {"regions": intervals.region})
     span = _span(start, end, _seconds(audio), events)
-    analysis = Analysis(name, audio, label, arrays, span, method, events, intervals)
+    phones = [] if isinstance(recording, tuple) else phones_of(expanded(recording), audio)
+    analysis = Analysis(name, audio, label, arrays, span, method, events, intervals, phones)
     if out is not None:
         analysis.save(out)
     return analysis

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from timitid.audio.decode import Audio
 from timitid.inspection.spectra import POINTS, lsf_spectra
-from timitid.inspection.timeline import Events, Intervals
+from timitid.inspection.timeline import Events, Intervals, Phone
 from timitid.reporting.blocks import COLOURS
 from timitid.reporting.formats import figures
 
@@ -23,6 +23,7 @@ HIGHLIGHT = "#f0e44255"
 PANELS = {
     "whole": (0.5, 0.55),
     "wave": (1.3, 0.1),
+    "phones": (0.35, 0.1),
     "segments": (0.35, 0.35),
     "lsfs": (1.6, 0.35),
     "phi": (1.05, 0.55),
@@ -32,10 +33,17 @@ PANELS = {
 
 @figures.style()
 def draw(
-    name: str, method: str, audio: Audio, events: Events, intervals: Intervals, span: Span
+    name: str,
+    method: str,
+    audio: Audio,
+    events: Events,
+    intervals: Intervals,
+    phones: list[Phone],
+    span: Span,
 ) -> Figure:
     duration, seconds = len(audio.samples) / audio.rate, span[1] - span[0]
-    figure, panels = _layout(max(11, 2.2 * seconds), list(PANELS)[seconds == duration :])
+    names = [name for name in list(PANELS)[seconds == duration :] if phones or name != "phones"]
+    figure, panels = _layout(max(11, 2.2 * seconds), names)
     figure.suptitle(figures.drawable(name), fontweight="bold")
 
     if "whole" in panels:
@@ -47,7 +55,10 @@ def draw(
     _segments(panels["segments"], panels["wave"], intervals, span)
     _spectrogram(panels["lsfs"], events, span)
     _event_functions(panels["phi"], events, span)
-    for key in ("wave", "segments", "lsfs", "phi"):
+    if phones:
+        shown = [each for each in phones if each[1] > span[0] and each[0] < span[1]]
+        _strip(panels["phones"], "Phone", shown, "white")
+    for key in panels.keys() - {"whole", "targets"}:
         panels[key].set_xlim(span)
         panels[key].tick_params(labelbottom=key == "phi")
 
@@ -88,20 +99,26 @@ def _segments(strip: Axes, wave: Axes, intervals: Intervals, span: Span) -> None
     shown = (intervals.end > span[0]) & (intervals.start < span[1])
     starts, ends = intervals.start[shown], intervals.end[shown]
     if intervals.region is None:
+        name, marks = "Segment", [""] * len(starts)
         colours = matplotlib.colormaps["Greys"](0.15 + 0.2 * (intervals.segment[shown] % 2))
     else:
-        regions = intervals.region[shown]
-        colours = matplotlib.colormaps["Set3"](regions % 12)
-        for index, (middle, region) in enumerate(zip((starts + ends) / 2, regions, strict=True)):
-            # High and low in turn, or two short segments would read as one number.
-            strip.text(middle, 0.1 + 0.45 * (index % 2), region, ha="center", size=7, clip_on=True)
-    boxes = [[(a, 0), (a, 1), (b, 1), (b, 0)] for a, b in zip(starts, ends, strict=True)]
-    strip.add_collection(PolyCollection(boxes, facecolors=colours, edgecolors="0.4", lw=0.4))
-    strip.set(ylim=(0, 1), yticks=[])
-    strip.set_ylabel("Segment" if intervals.region is None else "Region", rotation=0, ha="right")
-    strip.yaxis.label.set_verticalalignment("center")
+        name, marks = "Region", list(map(str, intervals.region[shown]))
+        colours = matplotlib.colormaps["Set3"](intervals.region[shown] % 12)
+    _strip(strip, name, list(zip(starts, ends, marks, strict=True)), colours)
     across = wave.get_xaxis_transform()
     wave.vlines(np.union1d(starts, ends), 0, 1, COLOURS[1], lw=0.6, transform=across)
+
+
+def _strip(axes: Axes, name: str, marks: list[Phone], colours: np.ndarray | str) -> None:
+    for index, (start, end, mark) in enumerate(mark for mark in marks if mark[2]):
+        height = 0.1 + 0.45 * (index % 2)  # high and low in turn, or two would read as one
+        axes.text(
+            (start + end) / 2, height, figures.drawable(mark), ha="center", size=7, clip_on=True
+        )
+    boxes = [[(a, 0), (a, 1), (b, 1), (b, 0)] for a, b, _ in marks]
+    axes.add_collection(PolyCollection(boxes, facecolors=colours, edgecolors="0.4", lw=0.4))
+    axes.set(ylim=(0, 1), yticks=[])
+    axes.set_ylabel(name, rotation=0, ha="right", va="center")
 
 
 def _spectrogram(axes: Axes, events: Events, span: Span) -> None:

@@ -1,13 +1,19 @@
 """A recording's events and segments, placed in its own time whatever frames were dropped."""
 
+import re
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from timitid.audio.decode import Audio
 from timitid.features import postprocessing
 from timitid.features.base import FrameFeatures, Shared
 from timitid.features.events import Decomposition, EventTargets
 from timitid.models.seg import Segments
+from timitid.paths import read_text
+
+type Phone = tuple[float, float, str]  # start, end, label
 
 
 class Events(NamedTuple):
@@ -67,3 +73,16 @@ def place(
         segment[firsts],
         segments.regions[segment[firsts]] if len(segments.regions) else None,
     )
+
+
+def phones_of(path: Path, audio: Audio) -> list[Phone]:
+    """From a file of TIMIT's beside the recording, if there is one. It counts samples at 16 kHz."""
+    stem, phones, reached = path.name.partition(".")[0], list[Phone](), 0.0
+    file = next(filter(Path.is_file, (path.with_name(stem + e) for e in (".phn", ".PHN"))), None)
+    for *times, label in re.findall(r"(\d+)\s+(\d+)\s+(\S+)", read_text(file)) if file else ():
+        start, end = (
+            np.clip(int(n) / 16000, reached, len(audio.samples) / audio.rate) for n in times
+        )
+        if start < end:
+            phones.append((float(start), reached := float(end), label))
+    return phones

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from itertools import batched
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from timitid.parallel import spread
 from timitid.sequences import evenly, grouped
 from timitid.settings import Settings, setting
 from timitid.store.container import Arrays
+from timitid.task import Task
 from timitid.text import some
 
 _COHORT, _LABELS, _TESTS = 100, 32, 32  # speakers for T-norm; and what is scored at once
@@ -55,6 +56,7 @@ class Model(Settings, ABC):
     needs: ClassVar[str] = ""  # the only feature set that it takes, if there is one
     usual_features: ClassVar[str] = "mfcc"  # where the user names none
     enrols: ClassVar[bool] = False  # whether a sweep has `train`'s defaults, and not the papers'
+    ample: ClassVar[int] = 180  # seconds of a person, beyond which it gains little
 
     size: int = setting(32, 1, 4096)
     max_speech: float = setting(0.0, 0.0, 86400.0)  # seconds of a label; 0 takes everything
@@ -106,6 +108,14 @@ class Model(Settings, ABC):
         voices = [evenly(own, size) for own in evenly(given.background, _COHORT)]
         cohort = np.ma.masked_invalid(scores(voices, distinct.tolist()))
         return np.asarray((found - cohort.mean(1)[places]) / (cohort.std(1)[places] + 1e-9))
+
+    @classmethod
+    def defaults(cls, task: Task) -> dict[str, Any]:
+        """The settings for recordings as people bring them, which are long and have pauses."""
+        return task.defaults | {
+            "vad": True,
+            "max_speech": cls.ample if task is Task.PEOPLE else 1800,
+        }
 
     @property
     def needs_background(self) -> bool:

@@ -61,6 +61,7 @@ class PooledModel(Model):
 
     sizes = (1,)
     enrols = True
+    ample = 60
     usual_features = "embedding"
 
     size: int = setting(1, 1, 1)

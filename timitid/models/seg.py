@@ -43,7 +43,7 @@ class Seg(Gaussians):
     min_duration: int = setting(2, 1, 10)
     max_duration: int = setting(20, 1, 200)
     segment_penalty: float = setting(1.0, 0.0, 1000.0)  # eq. 3's, in total variances
-    rounds: int = setting(30, 1, 1000)
+    rounds: int = setting(5, 1, 1000)
     weight_by_duration: bool = setting(False)
     beam: float = setting(0.0, 0.0, 1e9)  # nats behind the best label; 0 drops none
 

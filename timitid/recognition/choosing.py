@@ -12,6 +12,7 @@ from timitid.errors import NetworkError
 from timitid.features import FEATURES
 from timitid.features.base import Features
 from timitid.features.networks import embedding
+from timitid.models import MODELS
 from timitid.models.linear import Linear
 from timitid.models.pooled import Labelled
 from timitid.models.voiceprint import Voiceprint
@@ -43,7 +44,8 @@ def recipe_for(
     """The best model for the task, or the next if its network cannot be had."""
 
     def recipe(name: str) -> Recipe:
-        chosen = configured(name, features, settings, roster.task.enrolment_defaults)
+        usual = look_up(MODELS, name, "model").defaults(roster.task)
+        chosen = configured(name, features, settings, usual)
         return Recipe(*chosen, roster.label, roster.task, roster.synthetic)
 
     best, offline = DEFAULT_MODELS[roster.task]

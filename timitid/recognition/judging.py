@@ -18,8 +18,8 @@ from timitid.features.postprocessing import unit
 from timitid.features.screening import is_speech, is_synthetic
 from timitid.paths import AnyPath, expanded, stamp
 from timitid.pipeline.calibration import tied
+from timitid.pipeline.grouping import ANY_SITTING, Embeddings, merged
 from timitid.pipeline.trained import Trained
-from timitid.recognition.likeness import two_voices
 from timitid.recognition.recogniser import recogniser
 from timitid.sequences import evenly
 
@@ -27,7 +27,7 @@ MOST_SECONDS = 300  # judged of one recording
 
 _AMPLE_SECONDS = 2
 _BEYOND_DOUBT = 6  # nats above the threshold, which nothing but speech reaches
-_CROWD_SECONDS, _CROWD_CHUNKS, _CROWD_LIKENESS = 6, 16, 0.55
+_CROWD_SECONDS, _CROWD_CHUNKS = 8, 16  # the least that is searched, and the most chunks
 CROWDED = "several voices: use diarize"
 _NEAR = 4  # nats below it, since a near twin lowers the LLR
 
@@ -71,10 +71,12 @@ class Evidence(NamedTuple):
         if len(found) < len(chunks):
             return False
         if isinstance(features, Embedding):
-            return two_voices(unit(np.vstack(found)), seconds, _CROWD_LIKENESS)
-        llrs = calibration.llrs(judge.score(found), seconds)  # it can tell only those it knows
-        named = llrs.argmax(axis=1)[llrs.max(axis=1) > calibration.threshold()]
-        return int(np.sum(np.bincount(named) >= max(2, len(chunks) / 8))) > 1
+            own = Embeddings(unit(np.vstack(found)), seconds)
+            voices = merged(own, np.arange(len(found)), ANY_SITTING)
+        else:  # it can tell only those whom it knows
+            llrs = calibration.llrs(judge.score(found), seconds)
+            voices = llrs.argmax(axis=1)[llrs.max(axis=1) > calibration.threshold()]
+        return int(np.sum(np.bincount(voices) >= max(2, len(chunks) / 8))) > 1
 
 
 class Judge:

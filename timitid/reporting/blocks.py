@@ -7,6 +7,7 @@ import numpy as np
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, without their yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
+KEY = "Marks:"  # begins the line of a note that must stand under every part of its table
 SYNTHETIC = "The voices are synthetic: this is no measure of real speech."
 
 

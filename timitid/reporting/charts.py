@@ -31,12 +31,17 @@ def charts(grid: Grid, comparison: Comparison) -> list[Chart]:
     curves, note = _curves(cells, axes, numbers[0])
     several = "The most accurate cell of each curve. " * any(own[1:] for own in curves.values())
     found = [
-        *against,
+        *(chart for chart in against if any(len(line.x) > 1 for line in chart.series)),
         _against_cost(curves, "scoring time", "CPU time for a trial (ms)", _milliseconds, note),
         _against_cost(curves, "model size", "Parameters for a label", _parameters, note),
         detection([_best(own) for own in curves.values()], axes, f"{several}{note}".strip()),
     ]
-    return [chart for chart in found if chart.series]
+    return list(filter(shows_something, found))
+
+
+def shows_something(chart: Chart) -> bool:
+    """One point does not, and nor do lines that are all at one height."""
+    return len({y for line in chart.series for y in line.y.tolist()}) > 1
 
 
 def _is_number(value: object) -> bool:

@@ -89,7 +89,8 @@ class Report(View):
         from timitid.reporting.exports import exports  # matplotlib is slow to import
 
         files = self.files() | self._more_files()
-        files |= exports(self.title, self._document(), contents.warning(self.runs))
+        runs = " ".join(f"{run.corpus} {name}" for name, run in self.runs.items())
+        files |= exports(self.title, self._document(), contents.warning(self.runs), runs)
         write_own(expanded(folder), files)
 
     def _tables(self) -> dict[str, str]:

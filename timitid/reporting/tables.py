@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from math import isnan
 
 from timitid.reporting import grids
-from timitid.reporting.blocks import Strong, Table, span
+from timitid.reporting.blocks import KEY, Strong, Table, span
 from timitid.reporting.grids import Comparison, Grid
 from timitid.reporting.results import SESSIONS, Result
 from timitid.sequences import grouped
@@ -22,7 +22,7 @@ def accuracy_table(grid: Grid) -> Table:
     def entries(cell: Result) -> list[str]:
         return [_marked(cell), *([number(cell["paper"], form)] if quoted else [])]
 
-    note = f"{_conditions(grid)}\n{legend(grid)}".strip()
+    note = f"{legend(grid)}\n{_conditions(grid)}".strip()
     return _pivot("Accuracy (%)", grid.cells, grid.axes, entries, note, ["paper"] * bool(quoted))
 
 
@@ -162,6 +162,17 @@ def _pivot(
     across = next((name for name in choices if name in axes), "model")
     down = [*(name for name in others if name != across), "size"]
     columns = grids.group_by(cells, [across])
+    if len(columns) > 1 and all(
+        len(grids.group_by(own, [across])) == 1 for own in grids.group_by(cells, down).values()
+    ):
+        # Each row would have one entry, so it is a list.
+        lines = {
+            (grids.shown(c, across), *(grids.shown(c, n) for n in down)): entries(c) for c in cells
+        }
+        header = [*map(grids.heading, [across, *down]), title.partition(" on ")[0], *beside]
+        return Table(
+            title, header, [[*key, *own] for key, own in lines.items()], 1 + len(down), note
+        )
     blank = [""] * (1 + len(beside))
     rows = []
     for block in grids.group_by(cells, down[:-1]).values():
@@ -206,7 +217,7 @@ def legend(grid: Grid) -> str:
     if len(grid.comparisons) == len(grid.cells):
         return ""
     scope = f" of its {' and '.join(grid.apart) or 'trials'}" if len(grid.comparisons) > 1 else ""
-    return f"* best{scope}; = cannot be told from it (corrected paired test, 5%)."
+    return f"{KEY} * best{scope}; = cannot be told from it (corrected paired test, 5%)."
 
 
 def p_value(cell: Result) -> str:

@@ -184,7 +184,7 @@ def _details(grid: Grid) -> Iterator[Block]:
         best = sorted(comparison.cells, key=lambda cell: cell["eer"])[: len(COLOURS)]
         note = f"The best {len(best)} cells." * (len(best) < len(comparison.cells))
         chart = charts.detection([c for c in comparison.cells if c in best], names, note)
-        yield from [chart] if chart.series else []
+        yield from [chart] if charts.shows_something(chart) else []
     columns: tables.Columns = {
         heading: lambda cell, name=name: _interval(cell.figures, name, "{:.3f}")  # type: ignore[misc]
         for heading, name in _costs(grid, "min", "act").items()

@@ -46,7 +46,7 @@ def read(source: Place) -> Listing | None:
     if label not in table:
         table[label] = table["label"]
     if len(labels) == 1 and table["session"].eq("").all():
-        notes.append(patterns.advice(source))
+        notes += patterns.advice(source)
     return Listing(table, label, notes)
 
 

@@ -55,9 +55,10 @@ def read(source: Place) -> Listing | None:
     return Listing(pd.DataFrame(rows).drop(columns="", errors="ignore"), notes=notes * bool(strays))
 
 
-def advice(source: Place) -> str:
-    """A pattern for a folder that has no sub-folders."""
+def advice(source: Place) -> list[str]:
+    """A pattern for a folder that has no sub-folders, if its names have several parts."""
     stem = Path(source.recordings[len(source.recordings) // 2]).stem
     guess = next((own for form, own in _KNOWN.items() if re.fullmatch(form, stem)), None)
     guess = guess or re.sub(r"[^\W_]+", "{}", stem).replace("{}", "{speaker}", 1)
-    return printable(f"{ADVICE} {stem} hold the label, give a pattern: '{source.path / guess}'.")
+    said = f"{ADVICE} {stem} hold the label, give a pattern: '{source.path / guess}'."
+    return [printable(said)] if guess.count("{") > 1 else []

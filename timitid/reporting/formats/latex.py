@@ -28,7 +28,7 @@ RANGE = re.compile(r"(?<=\d)-(?=\d)")
 ROWS_TO_A_FLOAT = 40
 
 
-def render(table: Table, subject: str) -> str:
+def render(table: Table, subject: str, label: str) -> str:
     figures = len(table.header) - table.text_columns
     floats, note = [], table.note.replace("\n", " ")
     for first in range(0, len(table.rows), ROWS_TO_A_FLOAT):
@@ -37,6 +37,7 @@ def render(table: Table, subject: str) -> str:
             r"\begin{table}",
             r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{_text(caption.strip())}}}\smallskip",
+            *([] if first else [rf"\label{{tab:{label}}}"]),
             r"\providecommand{\resizebox}[3]{#3}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{'l' * table.text_columns}{'r' * figures}}}",
