@@ -51,6 +51,7 @@ def client():
         yield connected
 
 
+@pytest.mark.slow
 def test_results_equal_the_local_run_when_a_worker_is_killed(client, tmp_path):
     corpus = timitid.write_voices(tmp_path / "voices", 30)
     address, grid = client.scheduler.address, ["--model", "vq,shmm2,gmm", "--size", "2,4,8,16"]

@@ -181,7 +181,7 @@ def test_enroll_refuses_mistakes_by_name_unless_forced(network, data, readers, t
         ("ann", cy[0], f"{cy[0].name} does not sound like the rest of ann"),
         ("cy", [*cy[:4], di[0]], f"{di[0].name} does not sound like the rest of cy"),
         ("anne", ann[8:11], "anne sounds like ann"),
-        ("cy", both, "both.wav seems to hold two voices"),
+        ("cy", both, "both.wav seems to hold several voices"),
         ("cy", music, r"music-hungarian-2.opus \(not speech\)"),
     ]
     for label, clips, cause in mistakes:
@@ -231,6 +231,7 @@ def test_the_synthetic_voices_are_different_people_to_the_network(network, voice
     assert table["recordings"].tolist() == [6] * 6
 
 
+@pytest.mark.slow
 def test_the_network_on_real_speech(network, data, tmp_path):
     for name, most in ("words", 3), ("emotions", 8):
         manifest, path = data / name / f"{name}.csv", tmp_path / "m.h5"

@@ -108,7 +108,7 @@ def test_somebody_is_found_enrolled_and_then_named(data, network, tmp_path):
     assert list(found) == ["path", "start", "end", "speaker", "named"]
     assert set(found["speaker"] + found["named"].astype(str)) == {"'=Kim LeeTrue", "speaker-1False"}
 
-    talk = data / "conversations/talk1.opus"
+    talk = data / "conversations/talk2.opus"
     assert timitid.identify(model, talk).loc[0, ["status", "reason"]].tolist() == [
         "unknown",
         "several voices: use diarize",

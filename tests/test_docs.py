@@ -30,6 +30,7 @@ def test_python_examples_run(page, tmp_path):
     run_example("\n".join(blocks(page, "python")), tmp_path)
 
 
+@pytest.mark.slow
 @each(sorted(ROOT.glob("tests/released/*.txt")))
 def test_the_examples_of_released_manuals_still_run(page, tmp_path):
     run_example(page.read_text("utf-8"), tmp_path)

@@ -10,8 +10,9 @@ from timitid.features.lsf import log_spectra
 from timitid.models.seg import Seg
 from timitid.models.speech import Speech
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_both_papers_on_the_same_session_readers(data):
     results = timitid.reproduce(data / "readers" / "same-session.csv").results
     assert len(results) == 21 and (results["trials"] == 456).all()

@@ -94,6 +94,7 @@ def test_a_stale_result_is_never_reused(own_voices, tmp_path, monkeypatch, chang
 
 
 @posix
+@pytest.mark.slow
 def test_kills_at_random_moments_lose_nothing(voices, whole, tmp_path):
     """TIMITID_KILLS sets how many."""
     random, place, killed = np.random.default_rng(0), tmp_path / "run", 0

@@ -146,4 +146,4 @@ def test_counting_by_sorting_equals_comparing_every_score(scale, offset):
     scores = (offset + scale * random.standard_cauchy(3000).round(2)).astype(np.float32)
     levels = np.unique(scores[:40])
     expected = [[np.sum(scores < level), np.sum(scores <= level)] for level in levels]
-    assert detection._under(levels, scores).tolist() == expected
+    assert detection._under(levels, scores).reshape(-1, 2).tolist() == expected

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from timitid.errors import TimitidError
 from timitid.paths import AnyPath, expanded, tails
 from timitid.reporting.blocks import COLOURS
 from timitid.reporting.formats import figures
 from timitid.sequences import grouped
-from timitid.store.ownership import check_own, write_own
+from timitid.store.ownership import check_own
 
 if TYPE_CHECKING:
     from timitid.diarization.diarizing import Diarized
@@ -17,11 +16,10 @@ if TYPE_CHECKING:
 _MOST = 24  # recordings that are drawn
 
 
-def check(path: AnyPath) -> str:
-    if (kind := expanded(path).suffix[1:].lower()) not in figures.METADATA:
-        raise TimitidError(f"The picture {path} must end in .png, .pdf or .svg.")
-    check_own(expanded(path).parent, {expanded(path).name: b""})
-    return kind
+def check(path: AnyPath) -> None:
+    """Before any work is done."""
+    figures.check(path := expanded(path))
+    check_own(path.parent, {path.name: b""})
 
 
 @figures.style()
@@ -44,4 +42,4 @@ def save(found: Diarized, path: AnyPath) -> None:
         axes.set_yticks(range(len(speakers)), list(map(figures.drawable, speakers)))
         axes.set_title(figures.drawable(title), loc="left")
     panels[-1].set_xlabel("Time (s)")
-    write_own((path := expanded(path)).parent, {path.name: figures.image(figure, check(path))})
+    figures.save(figure, expanded(path))

@@ -14,7 +14,6 @@ from timitid.errors import TimitidError
 from timitid.paths import expanded
 from timitid.reporting.blocks import Block, Section
 from timitid.reporting.view import View
-from timitid.store.ownership import write_own
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,10 +41,7 @@ class Inspection(View):
         """Write the picture to a .png, .pdf or .svg file."""
         from timitid.reporting.formats import figures  # matplotlib is slow to import
 
-        path = expanded(path)
-        if (kind := path.suffix[1:].lower()) not in figures.METADATA:
-            raise TimitidError(f"A picture's name must end in .png, .pdf or .svg: {path} does not.")
-        write_own(path.parent, {path.name: figures.image(self.figure(), kind)})
+        figures.save(self.figure(), expanded(path))
 
     def _summary(self) -> list[Block]:
         return self._blocks

@@ -3,15 +3,18 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
-from matplotlib.path import Path
+from matplotlib.path import Path as Outline
 
+from timitid.errors import TimitidError
 from timitid.reporting.drawing import WIDTH, Drawing, Text
 from timitid.settings import check_known
+from timitid.store.ownership import write_own
 from timitid.text import printable
 
 STYLE = {
@@ -63,5 +66,16 @@ def pdf(drawing: Drawing) -> bytes:
         else:
             points, colour, width, dashes, fill, _ = shape
             pattern = (0, [each / width for each in dashes]) if dashes else "-"
-            axes.add_artist(PathPatch(Path(points), ec=colour, fc=fill, lw=width, ls=pattern))
+            axes.add_artist(PathPatch(Outline(points), ec=colour, fc=fill, lw=width, ls=pattern))
     return image(figure, "pdf")
+
+
+def check(path: Path) -> str:
+    """The format of a picture that is to be saved there."""
+    if (kind := path.suffix[1:].lower()) not in METADATA:
+        raise TimitidError(f"A picture's name must end in .png, .pdf or .svg: {path} does not.")
+    return kind
+
+
+def save(figure: Figure, path: Path) -> None:
+    write_own(path.parent, {path.name: image(figure, check(path))})
