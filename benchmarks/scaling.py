@@ -9,13 +9,13 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import soundfile
-from harness import Readers, Row, main, process, race
+from harness import Readers, Row, command, main, process, race
 
 import timitid
 from timitid.models.speech import Speech
@@ -101,9 +101,9 @@ def beam(readers: Readers) -> Rows:
 
 
 def speakers(_: Readers) -> Rows:
-    for count in (114, 1140):
+    for size in (114, 1140):
         with tempfile.TemporaryDirectory() as place, threads():
-            corpus = timitid.write_voices(Path(place, "voices"), count)
+            corpus = timitid.write_voices(Path(place, "voices"), size)
             seconds, memory = process(
                 "-m", "timitid", "reproduce", corpus, "--out", Path(place, "run")
             )
@@ -111,7 +111,7 @@ def speakers(_: Readers) -> Rows:
             training, scoring = cells[["train_seconds", "score_seconds"]].sum()
             found = f"{seconds:.0f} s, {memory:.0f} MB; "
             found += f"cells' training {training:.1f} s, scoring {scoring:.1f} s"
-            yield "`reproduce`", f"{count:,} synthetic speakers", found
+            yield "`reproduce`", f"{size:,} synthetic speakers", found
 
 
 def long_recordings(readers: Readers) -> Rows:
@@ -182,6 +182,46 @@ def recogniser(readers: Readers) -> Rows:
         )
 
 
+def commands(readers: Readers) -> Rows:
+    """Each command on one thread and on two, and its function, on a little speech and on more."""
+    data, folders = readers.manifest.parents[1], sorted(readers.manifest.parent.glob("audio/*"))
+    with tempfile.TemporaryDirectory() as place:
+        model, fresh = f"{place}/m.h5", (f"{place}/{n}" for n in count())
+        for size, talk in (2, "meetings/dev00.flac"), (30, "conversations/talk4.opus"):
+            for folder in folders[:size]:
+                shutil.copytree(folder, (corpus := Path(place, f"of {size}")) / folder.name)
+            jobs = {
+                "corpus": ([corpus], ""),
+                "sweep": ([corpus], "run"),
+                "extract": ([corpus], "x.npz"),
+                "train": ([corpus], "m.h5"),
+                "identify": ([model, corpus], ""),
+                "verify": ([model, folders[0].name, corpus], ""),
+                "cluster": ([corpus], ""),
+                "diarize": ([data / talk], ""),
+            }
+            timitid.train(corpus, model)
+            for name, (given, out) in jobs.items():
+                outs = [{"out": next(fresh) + out} if out else {} for _ in range(3)]
+                flags = [[f"--{k}={v}" for k, v in own.items()] for own in outs]
+                one, two = (
+                    process("-m", "timitid", name, *given, *flags[n], f"--jobs={n}")[0]
+                    for n in (1, 2)
+                )
+                function = getattr(timitid, name.replace("extract", "extract_corpus"))
+                (inside,), _ = race(partial(function, *given, **outs[0]), rounds=1)
+                case = talk if name == "diarize" else f"{size} readers"
+                yield f"`{name}`", case, f"{one:.1f} s, {two:.1f} s, {inside:.2f} s"
+        modules = "timitid.cli, timitid.recognition.identifying, timitid.reporting.formats.terminal"
+        clip = next(folders[0].rglob("*.flac"))
+        (whole, imports), _ = race(
+            lambda: command("-m", "timitid", "identify", model, clip),
+            lambda: command("-c", f"import {modules}, typer._adapters"),
+            rounds=7,
+        )
+        yield "`identify`", "one clip", f"{whole:.2f} s: {whole / imports:.2f}× its imports"
+
+
 def dask_workers(readers: Readers) -> Rows:
     from distributed import Client, LocalCluster
 
@@ -221,6 +261,7 @@ if __name__ == "__main__":
         long_recordings,
         streaming,
         recogniser,
+        commands,
         dask_workers,
         compiling,
     ]
