@@ -65,8 +65,7 @@ of the same weights as the one that `train` downloads.
 ## Errors
 
 Trials whose nearest label is wrong. `cosine`'s whitening was chosen with these sets in view, and
-the voiceprint on the readers: [other readers](#other-readers) check the former. In a sweep of
-the voiceprint or a paper's model, two narrow speakers narrow all of `words` to 7 kHz."""
+the voiceprint on the readers: [other readers](#other-readers) check the former."""
     header = "Model", *(f"{name} ({len(own.truths)})" for name, own in sets.items())
     rows = [(name, *(wrong for wrong, _ in own)) for name, own in found.items()]
     rows += [(n, *(errors(own, model) for own in sets.values())) for n, model in BACK_ENDS.items()]

@@ -165,3 +165,9 @@ def test_groups_become_a_manifest(data, network, tmp_path):
     found = pd.read_csv(tmp_path / "g.csv")
     assert adjusted_rand_score(found["path"].str.split("/").str[-3], found["group"]) == 1
     assert set(timitid.corpus(tmp_path / "g.csv").table["label"]) == set(found["group"])
+
+
+def test_enrolling_a_speaker_from_no_turns_is_refused(tmp_path):
+    with pytest.raises(TimitidError, match="No recordings"):
+        timitid.enroll(tmp_path / "m.h5", "kim", speaker="speaker-1")
+    assert not list(tmp_path.iterdir())

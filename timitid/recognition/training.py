@@ -122,7 +122,11 @@ def enroll(
     >>> kept = timitid.enroll("team.h5", "kim", "voices/voice0003")
     """
     path, label = expanded(model), tidy(label)
-    clips = clips_of(recordings) if speaker is None else turns_of(recordings, tidy(speaker))
+    clips = (
+        clips_of(recordings)
+        if speaker is None or not recordings
+        else turns_of(recordings, tidy(speaker))
+    )
     if AUDIO_NAME.search(label):
         raise TimitidError(f"'{label}' is a recording's name: the label comes before the audio.")
     with locked(path, existing=os.path.lexists(path)), threads(jobs):
