@@ -23,9 +23,11 @@ def test_a_layer_is_the_models_own(network):
     ours = states(samples := speech(0, 2.0), network, 2)
     model = transformers.AutoModel.from_pretrained(network)
     prepare = transformers.AutoFeatureExtractor.from_pretrained(network)
-    inputs = prepare(samples, sampling_rate=16000, padding="longest", return_tensors="pt")
+    centred = samples - samples.mean()  # as `remove_offset` has it
+    inputs = prepare(centred, sampling_rate=16000, padding="longest", return_tensors="pt")
     if network == WHISPER:  # shortened to the clip, so that its own `forward` takes it
-        model, model.encoder.config.max_source_positions = model.encoder, 100
+        model = model.encoder
+        model.config.max_source_positions = 100
         model.embed_positions = torch.nn.Embedding.from_pretrained(
             model.embed_positions.weight[:100]
         )
