@@ -90,7 +90,7 @@ def beam(readers: Readers) -> Rows:
     train, test = readers.vectors(16000)
     for name in ("seg", "shmm1", "shmm2"):
         whole = timitid.fit(train, name, size=8)
-        pruned = replace(whole, model=replace(whole.model, beam=300))
+        pruned = replace(whole, recipe=replace(whole.recipe, model=replace(whole.model, beam=300)))
         (slow, fast), scores = race(partial(whole.score, test), partial(pruned.score, test))
         same = np.sum(scores[0].argmax(1) == scores[1].argmax(1))
         yield (
