@@ -283,3 +283,33 @@ def test_a_model_is_the_same_alone_or_after_its_family(name):
 def test_bad_vectors_never_reach_a_kernel(vectors, cause):
     with pytest.raises(timitid.TimitidError, match=cause):
         trained("vq", 3, size=2).score(vectors)
+
+
+@pytest.mark.parametrize("dimension", [1, 10, 12, 13, 39])
+def test_many_codebooks_score_closely_and_decide_exactly(dimension):
+    """They are scored in 16 bits, which cannot tell two of these apart, nor hold the far frames."""
+    model = trained("vq", dimension, labels=9, size=17)
+    books = model.parameters["codewords"]
+    books[1] = books[0] + 1e-4
+    tests = utterances([*LENGTHS, 1100], dimension) + utterances([90, 211], dimension, 10)
+    tests += [np.r_[tests[-1], tests[-3], 40 * tests[0]], tests[2] + 1e4]
+    expected = np.array([[-cdist(x, book).min(1).mean() for book in books] for x in tests])
+    found = model.score(tests)
+    longest = np.linalg.norm(books - books.mean(axis=(0, 1)), axis=2).max()
+    assert_allclose(found, expected, rtol=1e-5, atol=1e-4 * longest * dimension**0.5)
+    assert_allclose(found[-4:], expected[-4:], rtol=1e-4, atol=1e-4)
+    clear = np.diff(np.sort(expected)[:, -2:])[:, 0] > 2e-6 * abs(expected).max(axis=1)
+    assert clear.sum() > 9
+    assert_array_equal(found.argmax(axis=1)[clear], expected.argmax(axis=1)[clear])
+
+
+@pytest.mark.parametrize("beam", [0, 1e8])
+def test_seg_scores_frames_far_from_every_trajectory(beam):
+    """Their products of densities leave float32's range."""
+    model = trained("seg", 12, size=8, beam=beam)
+    (x,) = utterances([150], 12)
+    x[40:90] *= np.random.default_rng(0).normal(0, 8, (50, 12)).astype("f4")
+    expected = twins.by_recursion(
+        x, twins.trajectory_score(mixture(model.of_label("s1")), 5), 2, 20
+    )
+    assert model.score(x)[0, 1] == pytest.approx(expected[0] / len(x), rel=1e-5)

@@ -97,18 +97,20 @@ def resample(audio: Audio, rate: int) -> np.ndarray:
     return audio.samples if audio.rate == rate else soxr.resample(audio.samples, audio.rate, rate)
 
 
-def without_offset(audio: Audio) -> Audio:
+def without_offset(audio: Audio, *, in_place: bool = False) -> Audio:
     """Less its mean. Digital silence, which must stay so, does not count and becomes 0."""
     samples, step = audio.samples, audio.rate // 200
+    out = samples if in_place else None
     if (same := samples[step::step] == samples[:-step:step]).any():
-        blocks = samples[: len(same) * step].reshape(-1, step)[same]
-        if len(flat := blocks[np.ptp(blocks, axis=1) == 0]):
-            equal = samples == flat[0, 0]
-            live = ~(equal & (np.roll(equal, 1) | np.roll(equal, -1)))
-            return Audio(
-                (samples - samples.sum(where=live) / max(int(live.sum()), 1)) * live, audio.rate
-            )
-    return Audio(samples - samples.mean(), audio.rate)
+        blocks = samples[: len(same) * step].reshape(-1, step)
+        if (flat := np.flatnonzero(same)[np.ptp(blocks[same], axis=1) == 0]).size:
+            equal = samples == blocks[flat[0], 0]
+            live = np.roll(equal, 1)
+            live |= np.roll(equal, -1)
+            np.logical_not(np.logical_and(live, equal, out=live), out=live)
+            out = np.subtract(samples, samples.sum(where=live) / max(int(live.sum()), 1), out=out)
+            return Audio(np.multiply(out, live, out=out), audio.rate)
+    return Audio(np.subtract(samples, samples.mean(), out=out), audio.rate)
 
 
 def find_audio(paths: Iterable[str | Path]) -> list[Path]:
@@ -180,16 +182,23 @@ def _thinned(blocks: Iterable[Block], seconds: float) -> Iterator[Block]:
         yield kept.pop(0)[1]
 
 
+class _Stream(soundfile.SoundFile):
+    """After each read soundfile seeks, if it may, and that makes FLAC decode its frames again."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 def _open_with_soundfile(path: str | Path) -> soundfile.SoundFile | None:
     """Return None where libsndfile cannot be trusted: it cuts some MP3s short, for instance."""
     if os.fspath(path)[-4:].lower() in (".mp3", ".raw"):
         return None
     try:
-        file = soundfile.SoundFile(os.fspath(path) if os.name == "nt" else os.fsencode(path))
+        file = _Stream(os.fspath(path) if os.name == "nt" else os.fsencode(path))
     except soundfile.SoundFileError:
         return None
     doubtful = file.subtype.startswith("MPEG") or (file.subtype == "OPUS" and _mistimed(path))
-    if not doubtful and file.seekable() and 0 < file.frames < UNKNOWN_LENGTH:
+    if not doubtful and soundfile.SoundFile.seekable(file) and 0 < file.frames < UNKNOWN_LENGTH:
         return file
     file.close()
     return None

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from timitid.audio.decode import Audio, read_audio
+from timitid.audio.decode import Audio, read_audio, resample, without_offset
 from timitid.audio.degrade import CLEAN, Condition
 from timitid.audio.examine import Finding, examine
 from timitid.audio.recordings import Clip
@@ -132,12 +132,15 @@ class Block:
         """Add an utterance to each extraction. Resampling and the features' stages are shared."""
         signals: dict[tuple[int, bool, Condition], tuple[np.ndarray, Shared]] = {}
         clean: dict[tuple[int, bool], np.ndarray] = {}
+        removals = {features.remove_offset for features, _ in rows}
+        # An hour of audio is too large to copy for each rate.
+        centred = audio and any(removals) and without_offset(audio, in_place=all(removals))
         for (features, condition), each in rows.items():
             if not (audio and (tested or condition == CLEAN)):
                 each.append(_NO_ROW)
                 continue
             if (form := (features.rate, features.remove_offset)) not in clean:
-                clean[form] = features.samples(audio)
+                clean[form] = resample(centred if centred and form[1] else audio, features.rate)
             if (kind := (*form, condition)) not in signals:
                 signals[kind] = self._degraded(clean[form], features.rate, condition, found), {}
             vectors, _, frames = features.extract(*signals[kind])

@@ -30,7 +30,7 @@ def _densities(
     """Fill in densities relative to each frame's best Gaussian. Returns the sum of the bests."""
     per_state, total = len(gaussians) // len(states), 0.0
     for index in range(len(tiles)):
-        best, t = project(terms, tiles[index], scores), index * LANES
+        best, t = project(terms, tiles[index], scores, 0), index * LANES
         total += lane_sum(best * load(tiles[index], tiles.shape[1] - 1, 0))
         for row in range(len(gaussians)):
             # A fourth root in float32, raised again in float64, reaches down to e^-240.

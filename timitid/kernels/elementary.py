@@ -24,7 +24,12 @@ def maximum(a: Vector, b: Vector) -> Vector:
 @inline
 def exp(x: Vector) -> Vector:
     """e^x for x ≤ 0, within 4e-6. It stops at e^-60, clear of slow denormal numbers."""
-    x = maximum(x, -60.0)
+    return exp_above(x, -60.0)
+
+
+@inline
+def exp_above(x: Vector, least: float) -> Vector:
+    x = maximum(x, least)
     whole = x * _LOG2_E + _ROUNDER
     f = x - (whole - _ROUNDER) * _LN_2
     # The minimax polynomial for e^f on ±ln(2) / 2 that is exact at 0.

@@ -9,7 +9,7 @@ from timitid.kernels.vector import LANES, lane_sum, load, splat, sqrt, store
 
 EUCLIDEAN, SQUARED, LIKELIHOOD = range(3)
 
-_CHUNK = 512  # frames that stay in cache while every label meets them
+CHUNK = 512  # frames that stay in cache while every label meets them
 
 
 @kernel
@@ -19,12 +19,12 @@ def score_frames(
     """Means (utterances, labels) of log likelihoods, or of minus the distances to codewords."""
     totals = np.zeros((len(offsets) - 1, len(terms)))
     scores = aligned(terms.shape[1], LANES)
-    norms = aligned(_CHUNK // LANES, LANES)
+    norms = aligned(CHUNK // LANES, LANES)
     dimension = frames.shape[1]
     for utterance in range(len(totals)):
         length = offsets[utterance + 1] - offsets[utterance]
-        for begin in range(offsets[utterance], offsets[utterance + 1], _CHUNK):
-            tiles = pack_span(frames, begin, min(begin + _CHUNK, offsets[utterance + 1]), centre)
+        for begin in range(offsets[utterance], offsets[utterance + 1], CHUNK):
+            tiles = pack_span(frames, begin, min(begin + CHUNK, offsets[utterance + 1]), centre)
             for index in range(len(tiles)):
                 norm = splat(0.0)
                 for j in range(dimension, 2 * dimension):
@@ -35,7 +35,7 @@ def score_frames(
                 for index in range(len(tiles)):
                     tile = tiles[index]
                     if measure == LIKELIHOOD:
-                        score = log_sum(scores, project(model, tile, scores))
+                        score = log_sum(scores, project(model, tile, scores, 0))
                     else:
                         square = maximum(load(norms, index, 0) - 2.0 * nearest(model, tile)[0], 0.0)
                         score = 0.0 - (sqrt(square) if measure == EUCLIDEAN else square)

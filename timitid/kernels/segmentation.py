@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from timitid.kernels.beam import prune, stride
-from timitid.kernels.elementary import IMPOSSIBLE, aligned, maximum, padded
+from timitid.kernels.elementary import IMPOSSIBLE, aligned, exp_above, log, maximum, padded
 from timitid.kernels.jit import driver, inline, kernel, summed_over_blocks
 from timitid.kernels.tiles import ROWS, log_sum, pack_span, project, put
 from timitid.kernels.vector import (
     HALF,
     LANES,
+    Vector,
+    any_less,
     item,
     load,
     load_half,
@@ -28,6 +30,7 @@ from timitid.kernels.vector import (
 BY_CENTROID, BY_MIXTURE, BY_BEST_COMPONENT = range(3)  # eq. 3, eq. 12, eq. 14
 
 BLOCK_FRAMES = 2**14  # the unit of work in training
+_TINY, _LOG_TINY = 1e-37, -85.0  # added to products, to keep them from slow denormal numbers
 
 
 class Search(NamedTuple):
@@ -35,6 +38,7 @@ class Search(NamedTuple):
 
     rule: int
     lags: np.ndarray  # [d, i]: how far before the end of a segment of d frames its point i lies
+    points: tuple[int, ...]  # as many as there are, so that the compiler unrolls their loops
     shortest: int
     components: int  # for BY_CENTROID, dimensions
     penalty: float  # BY_CENTROID's charge for each segment
@@ -46,23 +50,24 @@ def count_blocks(frames: np.ndarray) -> int:
 
 
 @kernel
-def _workspace(search: Search, term_rows: int) -> tuple[np.ndarray, ...]:
-    past = padded(len(search.lags) - 1, LANES)
-    scores = aligned(max(len(search.lags), HALF), LANES)
+def _workspace(search: Search, term_rows: int, tiles: int) -> tuple[np.ndarray, ...]:
+    """The first two arrays slide: a row's new tile goes over the next row's oldest, uncopied."""
+    width = padded(len(search.lags) - 1, LANES) + LANES
+    scores, spare = aligned(max(len(search.lags), HALF), LANES), tiles * LANES // width + 1
     for d in range(len(scores)):
         store(scores, d, 0, splat(IMPOSSIBLE))
     return (
-        aligned(term_rows, past + LANES),  # each frame's score under each Gaussian
+        aligned(term_rows + spare, width)[:term_rows],  # each frame's score under each Gaussian
+        aligned(term_rows + 1 + spare, width)[: term_rows + 1],  # see `_by_products`
         aligned(padded(search.components, ROWS), LANES),  # one duration's, for each component
         scores,  # segment scores for each duration
-        aligned(1, past + LANES),  # L(t)
+        aligned(1, width),  # L(t)
     )
 
 
 @inline
-def _centroid_gains(search: Search, frames: np.ndarray, scores: np.ndarray) -> None:
+def _centroid_gains(search: Search, now: int, frames: np.ndarray, scores: np.ndarray) -> None:
     """Eq. 3, negated: a segment's distortion is Σ‖x‖² − ‖Σx‖² / d, and Σ‖x‖² is paid anyway."""
-    now = frames.shape[1] - LANES
     for d in range(len(search.lags)):
         store(scores, d, 0, splat(-search.penalty))
     for j in range(search.components):
@@ -73,25 +78,55 @@ def _centroid_gains(search: Search, frames: np.ndarray, scores: np.ndarray) -> N
 
 
 @inline
+def _by_logs(search: Search, d: int, now: int, emissions: np.ndarray, parts: np.ndarray) -> Vector:
+    """log P(X | d) by eq. 4 and 5, or the best component's share of it."""
+    points, best = len(search.points), splat(IMPOSSIBLE)
+    for k in range(0, len(parts), ROWS):
+        a = b = c = e = splat(0.0)
+        for i in range(points):
+            row, t = k * points + i * ROWS, now - item(search.lags, d, i)
+            a, b = a + load(emissions, row, t), b + load(emissions, row + 1, t)
+            c, e = c + load(emissions, row + 2, t), e + load(emissions, row + 3, t)
+        put(parts, k, 0, (a, b, c, e))
+        best = maximum(best, maximum(maximum(a, b), maximum(c, e)))
+    return log_sum(parts, best) if search.rule == BY_MIXTURE else best
+
+
+@inline
+def _by_products(search: Search, d: int, now: int, ratios: np.ndarray) -> Vector:
+    """P(X | d) over its frames' best densities, with no exponential for this duration.
+
+    `ratios` has densities as shares of each frame's best, and then the log of that best.
+    """
+    points, total = len(search.points), splat(0.0)
+    for k in range(0, len(ratios) - 1, points * ROWS):
+        t = now - item(search.lags, d, 0)
+        a, b = load(ratios, k, t), load(ratios, k + 1, t)
+        c, e = load(ratios, k + 2, t), load(ratios, k + 3, t)
+        for i in range(1, points):
+            row, t = k + i * ROWS, now - item(search.lags, d, i)
+            a, b = a * load(ratios, row, t) + _TINY, b * load(ratios, row + 1, t) + _TINY
+            c, e = c * load(ratios, row + 2, t) + _TINY, e * load(ratios, row + 3, t) + _TINY
+        total += (a + b) + (c + e)
+    return total
+
+
+@inline
 def _trajectory_scores(
-    search: Search, shortest: int, emissions: np.ndarray, parts: np.ndarray, scores: np.ndarray
+    search: Search, shortest: int, now: int, workspace: tuple[np.ndarray, ...]
 ) -> None:
-    """d · log P(X | d) by eq. 4 and 5, or the best component's share of it."""
-    now, lags = emissions.shape[1] - LANES, search.lags
-    points = lags.shape[1]
-    for d in range(shortest, len(lags)):
-        best = splat(IMPOSSIBLE)
-        for k in range(0, len(parts), ROWS):
-            a = b = c = e = splat(0.0)
-            for i in range(points):
-                row, t = k * points + i * ROWS, now - item(lags, d, i)
-                a, b = a + load(emissions, row, t), b + load(emissions, row + 1, t)
-                c, e = c + load(emissions, row + 2, t), e + load(emissions, row + 3, t)
-            put(parts, k, 0, (a, b, c, e))
-            best = maximum(best, maximum(maximum(a, b), maximum(c, e)))
-        if search.rule == BY_MIXTURE:
-            best = log_sum(parts, best)
-        store(scores, d, 0, best * d)
+    """d · log P(X | d). A mixture's is a sum of products, unless those leave float32's range."""
+    emissions, ratios, parts, scores, _ = workspace
+    for d in range(shortest, len(search.lags) * (search.rule == BY_MIXTURE)):
+        store(scores, d, 0, _by_products(search, d, now, ratios))
+    for d in range(shortest, len(search.lags)):
+        if search.rule == BY_MIXTURE and not any_less(load(scores, d, 0), 1e7 * _TINY):
+            score = log(load(scores, d, 0))
+            for i in range(len(search.points)):
+                score += load(ratios, len(emissions), now - item(search.lags, d, i))
+        else:
+            score = _by_logs(search, d, now, emissions, parts)
+        store(scores, d, 0, score * d)
 
 
 @inline
@@ -139,21 +174,26 @@ def _advance(
     Returns the growth of L. `carried` keeps the latest L(t), less the last, between calls; that
     subtraction also keeps float32 from drifting. `choices`, if not empty, gets the best durations.
     """
-    (first, last, length), (emissions, parts, scores, best) = span, workspace
+    (first, last, length), (emissions, ratios, _, scores, best) = span, workspace
     past, shortest, growth = len(carried), min(search.shortest, length), 0.0
     for t in range(past):
         best[0, t] = carried[t] if first > 0 else 0.0 if t == past - 1 else IMPOSSIBLE
+    for row in range(len(ratios)):
+        for t in range(0, past, LANES):
+            store(ratios, row, t, splat(1.0))
     for index in range(max(first - past // LANES, 0), last):
-        for row in range(len(emissions)):
-            for t in range(0, past, LANES):
-                store(emissions, row, t, load(emissions, row, t + LANES))
-        project(terms, tiles[index], emissions)
+        now = past + index * LANES
+        peak = project(terms, tiles[index], emissions, now)
+        if search.rule == BY_MIXTURE:
+            for row in range(len(emissions)):
+                store(ratios, row, now, exp_above(load(emissions, row, now) - peak, _LOG_TINY))
+            store(ratios, len(emissions), now, peak)
         if index < first:
             continue
         if search.rule == BY_CENTROID:
-            _centroid_gains(search, emissions, scores)
+            _centroid_gains(search, now, emissions, scores)
         else:
-            _trajectory_scores(search, shortest, emissions, parts, scores)
+            _trajectory_scores(search, shortest, now, workspace)
         for d in range(shortest):
             store(scores, d, 0, splat(IMPOSSIBLE))
         _recurse(scores, shortest, best)
@@ -179,12 +219,11 @@ def score_segments(
 ) -> np.ndarray:
     """L(T) / T for each utterance and label; -inf for labels that `beam`, if positive, dropped."""
     totals = np.zeros((len(offsets) - 1, len(terms)))
-    workspace = _workspace(search, terms.shape[1])
-    carried = aligned(len(terms), workspace[0].shape[1] - LANES)
+    carried = aligned(len(terms), padded(len(search.lags) - 1, LANES))
     for utterance in range(len(totals)):
         begin, end, row = offsets[utterance], offsets[utterance + 1], totals[utterance]
         tiles = pack_span(frames, begin, end, centre)
-        step = stride(len(tiles), beam)
+        workspace, step = _workspace(search, terms.shape[1], len(tiles)), stride(len(tiles), beam)
         for first in range(0, len(tiles), step):
             if first > 0:
                 prune(row, beam)
@@ -209,15 +248,14 @@ def _segment_block(
     search: Search,
     durations: np.ndarray,
 ) -> np.ndarray:
-    outcome = np.zeros(2)
-    workspace = _workspace(search, len(terms))
-    carried = aligned(1, workspace[0].shape[1] - LANES)[0]
+    outcome, carried = np.zeros(2), aligned(1, padded(len(search.lags) - 1, LANES))[0]
     for utterance in range(len(offsets) - 1):
         begin, length = offsets[utterance], offsets[utterance + 1] - offsets[utterance]
         if begin // BLOCK_FRAMES != block:
             continue
         tiles = pack_span(frames, begin, begin + length, centre)
         choices, span = aligned(len(tiles), LANES), (0, len(tiles), length)
+        workspace = _workspace(search, len(terms), len(tiles))
         outcome[0] += _advance(search, terms, tiles, span, workspace, carried, choices)
         segment_end = length - 1
         for t in range(length - 1, -1, -1):

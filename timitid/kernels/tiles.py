@@ -103,12 +103,12 @@ def put(array: np.ndarray, row: int, column: int, vectors: tuple[Vector, ...]) -
 
 
 @inline
-def project(terms: np.ndarray, tile: np.ndarray, scores: np.ndarray) -> Vector:
-    """Write every component's scores to the last LANES columns of `scores`. Returns the best."""
+def project(terms: np.ndarray, tile: np.ndarray, scores: np.ndarray, column: int) -> Vector:
+    """Write every component's scores to `scores`, from this column on. Returns the best."""
     best = splat(IMPOSSIBLE)
     for row in range(0, len(terms), ROWS):
         a, b, c, d = evaluate(terms, row, tile)
-        put(scores, row, scores.shape[1] - LANES, (a, b, c, d))
+        put(scores, row, column, (a, b, c, d))
         best = maximum(best, maximum(maximum(a, b), maximum(c, d)))
     return best
 
@@ -146,7 +146,7 @@ def log_sum(scores: np.ndarray, best: Vector) -> Vector:
 @inline
 def posteriors(terms: np.ndarray, tile: np.ndarray, shares: np.ndarray) -> Vector:
     """Write each component's posterior, times the weight, to `shares`. Returns log likelihoods."""
-    best, total = project(terms, tile, shares), splat(0.0)
+    best, total = project(terms, tile, shares, 0), splat(0.0)
     for row in range(0, len(terms), ROWS):
         a, b, c, d = _ratios(shares, row, best)
         put(shares, row, 0, (a, b, c, d))

@@ -23,7 +23,7 @@ _FLAG, _NAME = {8: ("+avx2", "avx2.pmadd.wd"), 16: ("+avx512bw", "avx512.pmaddw.
 HAS_PAIRS, _PMADDWD = _FLAG in _FEATURES, f"llvm.x86.{_NAME}"
 
 Vector = Any  # for annotations: vectors exist only in compiled code
-_INT32 = ir.IntType(32)
+_INT32, _SHORTS = ir.IntType(32), ir.VectorType(ir.IntType(16), 2 * LANES)
 
 
 class VectorType(types.Type):
@@ -78,7 +78,13 @@ def _lanewise(emit: Any) -> Any:
 
 def _define_operator(function: Any, instruction: str) -> None:
     type_callable(function)(lambda context: lambda left, right: _common(left, right))
-    emit = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
+
+    @_lanewise
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        if a.type.element == _INT32:
+            return getattr(builder, instruction[1:])(a, b)
+        return getattr(builder, instruction)(a, b, flags=["contract"])
+
     for pair in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
         lower_builtin(function, *pair)(emit)
 
@@ -136,9 +142,22 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a < b, and `otherwise` in the rest."""
 
     def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+        compare = builder.icmp_signed if a.type.element == _INT32 else builder.fcmp_ordered
+        return builder.select(compare("<", a, b), then, otherwise)
 
     return _common(a, b, then, otherwise)(a, b, then, otherwise), _lanewise(emit)
+
+
+@intrinsic
+def any_less(_: Any, vector: Any, limit: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        less = builder.fcmp_ordered(
+            "<", args[0], _convert(context, builder, args[1], limit, vector)
+        )
+        bits = builder.bitcast(less, ir.IntType(vector.width))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(vector, limit), generate
 
 
 @intrinsic
@@ -192,6 +211,14 @@ def pair(_: Any, low: Any, high: Any) -> Any:
 
 
 @intrinsic
+def add_pairs(_: Any, pairs: Any, others: Any) -> Any:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return builder.bitcast(builder.add(*(builder.bitcast(x, _SHORTS) for x in (a, b))), a.type)
+
+    return pairs(pairs, others), _lanewise(emit)
+
+
+@intrinsic
 def add_products(_: Any, total: Any, pairs: Any, factors: Any) -> Any:
     """total + the inner product of each lane's two int16s with those of `factors`.
 
@@ -199,7 +226,7 @@ def add_products(_: Any, total: Any, pairs: Any, factors: Any) -> Any:
     """
 
     def emit(builder: Any, total: Any, *operands: Any) -> Any:
-        shorts = [builder.bitcast(x, ir.VectorType(ir.IntType(16), 2 * LANES)) for x in operands]
+        shorts = [builder.bitcast(x, _SHORTS) for x in operands]
         halves = [list(range(n, n + LANES)) for n in (0, LANES)]
         parts = [[_shuffle(builder, each, each, half) for each in shorts] for half in halves]
         sums = [_call(builder, _PMADDWD, ir.VectorType(_INT32, HALF), own) for own in parts]

@@ -126,13 +126,12 @@ class Seg(Gaussians):
         self, speech: Speech, centre: np.ndarray, variance: np.ndarray
     ) -> np.ndarray:
         penalty = self.segment_penalty * float(variance.sum())
-        search = Search(
-            segmentation.BY_CENTROID, self._lags, self.min_duration, len(centre), penalty
-        )
+        search = self._search(segmentation.BY_CENTROID)
+        search = search._replace(components=len(centre), penalty=penalty)
         return _best_durations(speech, centre, identity_terms(len(centre)), search)
 
     def _search(self, rule: int) -> Search:
-        return Search(rule, self._lags, self.min_duration, self.size, 0.0)
+        return Search(rule, self._lags, (0,) * self.points, self.min_duration, self.size, 0.0)
 
     @cached_property
     def _lags(self) -> np.ndarray:

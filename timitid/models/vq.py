@@ -8,7 +8,9 @@ from timitid.features.base import Features
 from timitid.kernels.clustering import BY_DISTANCE, LLOYD_ITERATIONS
 from timitid.kernels.frame_scores import EUCLIDEAN, SQUARED, score_frames
 from timitid.kernels.gaussians import distance_terms, moments, variance_floor
+from timitid.kernels.rounded import rounded_codebooks, score_rounded
 from timitid.kernels.tiles import pack_span
+from timitid.kernels.vector import HAS_PAIRS
 from timitid.models.base import LabelModel, Parameters, Scorer, padded_history
 from timitid.models.mixtures import Clusters, centre_of, lbg
 from timitid.models.speech import Speech
@@ -34,9 +36,27 @@ class Vq(LabelModel):
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
         centre = centre_of(parameters["codewords"])
         width, measure = len(centre), EUCLIDEAN if self.distance == "euclidean" else SQUARED
-        codebooks = (np.subtract(book, centre, dtype=float) for book in parameters["codewords"])
+        codebooks = np.subtract(parameters["codewords"], centre, dtype=float)
         terms = np.array([distance_terms(book, width) for book in codebooks])
-        return lambda speech: score_frames(speech.vectors, speech.offsets, centre, terms, measure)
+
+        def exact(speech: Speech) -> np.ndarray:
+            return score_frames(speech.vectors, speech.offsets, centre, terms, measure)
+
+        worthwhile = self.size >= 16 and self.size * (len(terms) - 1) >= 128 and width <= 64
+        if not (HAS_PAIRS and measure == EUCLIDEAN and worthwhile):
+            return exact
+        (books, gain), shape = rounded_codebooks(codebooks), (0,) * -(-width // 4)
+
+        def rounded(speech: Speech) -> np.ndarray:
+            """Where rounding could have changed the best label, float32 decides."""
+            scores = score_rounded(shape, speech.vectors, speech.offsets, centre, books, gain)
+            beaten = scores < scores.max(axis=1, keepdims=True) - 2 * width**0.5 / gain
+            if len(close := np.flatnonzero(beaten.sum(axis=1) < len(books) - 1)):
+                utterances = list(speech)
+                scores[close] = exact(Speech.join([utterances[row] for row in close]))
+            return scores
+
+        return rounded
 
 
 def codebook(speech: Speech, size: int, tolerance: float) -> Clusters:
