@@ -3,6 +3,7 @@
 import os
 import resource
 import subprocess
+import sys
 
 import pytest
 from commands import line, run
@@ -61,3 +62,17 @@ def test_names_that_are_too_long_and_links_to_themselves(voices, tmp_path):
         ):
             with pytest.raises(timitid.TimitidError):
                 call()
+
+
+def test_a_script_exits_after_its_sweep_has_failed(voices):
+    """Other families' tasks are still queued then, and their threads must not wait for ever."""
+    script = f"""
+import time, timitid.experiments.tasks
+def fail(*_):
+    time.sleep(0.2)
+    raise timitid.TimitidError("The task failed.")
+timitid.experiments.tasks.fit_to_vectors = fail
+timitid.sweep({str(voices)!r}, model=["vq", "gmm", "seg"], size=4, jobs=1)
+"""
+    shown = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert shown.stderr.endswith(b"The task failed.\n")

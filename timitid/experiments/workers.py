@@ -40,6 +40,9 @@ class Workers:
                     step()
                 if not done:
                     self.check()
+                    # `wait` never returns what a pool cancelled as it shut down.
+                    if any(future.cancelled() for future in waiting):
+                        raise CancelledError
         finally:
             for future in futures:
                 future.cancel()
