@@ -23,7 +23,7 @@ from timitid.store.run import model_file, scores_file
 
 type Stage = list[Callable[[], None]]  # tasks that may run at once
 
-_BLOCKS_A_TASK = 4
+_BLOCKS_A_TASK = 4, 12  # the least and the most: each task reads its models again
 _MODELS_A_FAMILY = 8  # they share stages; more would only delay the first finished cell
 _MOST_FAMILIES = 32  # at once
 
@@ -32,7 +32,8 @@ def finish(
     cells: Sequence[Cell], stored: Collection[str], within: Experiment, folder: Path, on: Workers
 ) -> None:
     """Finish `cells`, using the files that are `stored` whole. Earlier parts count too."""
-    families = [_stages(family, stored, within, folder) for family in _families(cells)]
+    blocks = int(np.clip(-(-len(within.store.blocks) // on.width), *_BLOCKS_A_TASK))
+    families = [_stages(family, stored, within, folder, blocks) for family in _families(cells)]
     # Each thread here only waits. A few families at once keep the workers busy between stages.
     drivers = ThreadPoolExecutor(min(on.width + 1, _MOST_FAMILIES))
     with bar("Training and scoring", sum(map(len, chain(*families)))) as step:
@@ -61,14 +62,14 @@ def _families(cells: Sequence[Cell]) -> Iterator[list[Cell]]:
 
 
 def _stages(
-    family: list[Cell], stored: Collection[str], experiment: Experiment, folder: Path
+    family: list[Cell], stored: Collection[str], experiment: Experiment, folder: Path, blocks: int
 ) -> list[Stage]:
     store, folds = experiment.store, {cell.name: experiment.folds(cell) for cell in family}
     stages = fitting, joining, scoring, finishing = list[Stage]([[], [], [], []])
 
     def spans(rows: np.ndarray) -> list[tuple[int, int]]:
         """Runs of `rows` that lie in one task's blocks."""
-        owners = store.block[rows] // _BLOCKS_A_TASK
+        owners = store.block[rows] // blocks
         return list(pairwise([*np.flatnonzero(np.diff(owners, prepend=-1)).tolist(), len(rows)]))
 
     def part(*content: object) -> Path:

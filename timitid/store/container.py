@@ -1,14 +1,14 @@
 """The container that every stored file shares: a tag, a JSON header, named arrays, a checksum."""
 
-import io
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
+from h5py import h5d, h5o, h5p, h5s, h5t
 
 from timitid.errors import StoreError
 from timitid.store.atomic import write_atomically
@@ -17,6 +17,11 @@ from timitid.store.migrations import MIGRATIONS
 FORMAT_VERSION = 2
 # The group for large arrays that few readers need. It has a checksum of its own.
 ATTACHED = "attached"
+
+_UNDATED, _WITH_GROUPS = h5p.create(h5p.DATASET_CREATE), h5p.create(h5p.LINK_CREATE)
+_UNDATED.set_obj_track_times(False)
+_WITH_GROUPS.set_create_intermediate_group(True)
+_WITH_GROUPS.set_char_encoding(h5t.CSET_UTF8)
 
 type Header = dict[str, Any]
 type Arrays = dict[str, np.ndarray]
@@ -28,17 +33,40 @@ def write(path: Path, kind: str, header: Header, arrays: Tree, **options: Any) -
     datasets = {name: _encoded(array) for name, array in flattened(arrays).items()}
     datasets["header"] = _encoded(np.array([json.dumps(header)], dtype=object))
     # Built in memory, because HDF5 does not recover from a full disk.
-    image = io.BytesIO()
-    with h5py.File(image, "w", libver=("v108", "v108")) as file:
+    with h5py.File.in_memory(libver=("v108", "v108")) as file:
         file.attrs["format"] = np.bytes_(f"timitid-{kind}")
         file.attrs["version"] = FORMAT_VERSION
         for name, data in datasets.items():
-            file[name] = data
-        attached = {n: datasets.pop(n) for n in list(datasets) if n.startswith(f"{ATTACHED}/")}
+            add_dataset(file, name, data)
+        attached = {n: datasets.pop(n) for n in list(datasets) if _is_attached(n)}
         file.attrs["crc32"] = _checksum(datasets)
         if attached:
             file[ATTACHED].attrs["crc32"] = _checksum(attached)
-    write_atomically(path, image.getvalue(), **options)
+        file.flush()
+        image = file.id.get_file_image()
+    write_atomically(path, image, **options)
+
+
+def add_dataset(file: h5py.File, name: str, array: np.ndarray) -> None:
+    """Through h5py's low level, which is several times as fast on small datasets."""
+    kind, space = h5t.py_create(array.dtype, logical=True), h5s.create_simple(array.shape)
+    path = name.encode(errors="surrogateescape")
+    dataset = h5d.create(file.id, path, kind, space, dcpl=_UNDATED, lcpl=_WITH_GROUPS)
+    dataset.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(array))
+
+
+def datasets_of(file: h5py.File, wanted: Callable[[str], bool] = bool) -> Arrays:
+    """Those with a `wanted` path, likewise."""
+    found: Arrays = {}
+
+    def visit(path: bytes, info: h5o.ObjInfo) -> None:
+        if info.type == h5o.TYPE_DATASET and wanted(name := path.decode(errors="surrogateescape")):
+            dataset = h5d.open(file.id, path)
+            found[name] = np.empty(dataset.shape, dataset.dtype)
+            dataset.read(h5s.ALL, h5s.ALL, found[name])
+
+    h5o.visit(file.id, visit, info=True)
+    return found
 
 
 def read(path: Path, kind: str, *, attached: bool = False) -> tuple[Header, Tree]:
@@ -48,10 +76,10 @@ def read(path: Path, kind: str, *, attached: bool = False) -> tuple[Header, Tree
     try:
         with h5py.File(path, "r", locking=False) as file:
             _check_tag(path, kind, file.attrs)
-            datasets, version = _datasets(file), int(file.attrs["version"])
-            whole = file.attrs["crc32"] == _checksum(datasets)
+            datasets = datasets_of(file, lambda name: not _is_attached(name))
+            whole, version = file.attrs["crc32"] == _checksum(datasets), int(file.attrs["version"])
             if attached and ATTACHED in file:
-                datasets |= (more := _datasets(file[ATTACHED]))
+                datasets |= (more := datasets_of(file, _is_attached))
                 whole &= file[ATTACHED].attrs["crc32"] == _checksum(more)
     except PermissionError as error:
         raise StoreError(f"Cannot read {path}: permission denied.") from error
@@ -97,11 +125,8 @@ def _check_tag(path: Path, kind: str, attributes: Mapping[str, Any]) -> None:
         raise StoreError(f"{path} is a {found.removeprefix('timitid-')} file, not a {kind} file.")
 
 
-def _datasets(group: h5py.Group) -> Arrays:
-    found: Arrays = {}
-    for item in (item for name, item in group.items() if name != ATTACHED):
-        found |= _datasets(item) if isinstance(item, h5py.Group) else {item.name[1:]: item[...]}
-    return found
+def _is_attached(name: str) -> bool:
+    return name.startswith(f"{ATTACHED}/")
 
 
 def _checksum(datasets: Arrays) -> int:

@@ -18,7 +18,7 @@ import numpy as np
 
 from timitid.errors import TimitidError
 from timitid.paths import read_text, stamp
-from timitid.store.container import Header
+from timitid.store.container import Header, add_dataset, datasets_of
 from timitid.text import printable, some
 
 type Named = Iterable[tuple[str, np.ndarray]]
@@ -78,21 +78,9 @@ def _rows(named: list[tuple[str, np.ndarray]]) -> list[tuple[str, np.ndarray]]:
 
 
 def _read_hdf5(path: Path) -> Named:
-    """Through h5py's low level, which is five times as fast on many small datasets."""
-    found: list[tuple[str, np.ndarray]] = []
-
-    def visit(name: bytes, info: h5py.h5o.ObjInfo) -> None:
-        if info.type == h5py.h5o.TYPE_DATASET:
-            dataset = h5py.h5d.open(file.id, name)
-            numbers = dataset.get_type().get_class() == h5py.h5t.FLOAT
-            array = np.empty(dataset.shape, np.float32) if numbers else file[name][...]
-            if numbers:
-                dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array, h5py.h5t.NATIVE_FLOAT)
-            found.append((name.decode(errors="surrogateescape"), array))
-
     with h5py.File(path, "r", locking=False) as file:
-        h5py.h5o.visit(file.id, visit, info=True)
-    return found
+        found = datasets_of(file).items()
+    return ((n, a.astype(np.float32, copy=False) if a.dtype.kind == "f" else a) for n, a in found)
 
 
 def _read_npz(path: Path) -> Named:
@@ -164,7 +152,7 @@ def _write_hdf5(file: BinaryIO, named: Named, _: Path, about: Header) -> None:
     with h5py.File(file, "w") as out:
         out.attrs.update(about)
         for name, array in named:
-            out[name.encode(errors="surrogateescape")] = array
+            add_dataset(out, name, array)
 
 
 def _write_npz(file: BinaryIO, named: Named, _: Path, about: Header) -> None:
