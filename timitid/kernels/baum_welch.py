@@ -13,7 +13,7 @@ from timitid.kernels.elementary import aligned, exp, maximum
 from timitid.kernels.gaussians import density_terms, maximise, split_into_empty
 from timitid.kernels.jit import inline, kernel
 from timitid.kernels.tiles import accumulate, by_vector, pack, project
-from timitid.kernels.vector import LANES, item, lane_sum, load, store
+from timitid.kernels.vector import LANES, item, lane_sum, load, store, zeros
 
 _TRANSITION_PRIOR = 0.5  # pseudo-counts, so that no allowed move becomes impossible
 _TINY = 1e-280
@@ -113,8 +113,14 @@ def _expect(
 ) -> float:
     """Add the segments' statistics and move counts. Returns their log likelihood."""
     (tiles, rows, durations), states = speech, len(shape)
-    gaussians, densities = np.empty((len(statistics), len(rows))), np.empty((states, len(rows)))
-    ahead, occupancy = np.empty((len(rows), states)), np.zeros((len(rows), states))
+    gaussians, densities = (
+        zeros((len(statistics), len(rows)), np.float64),
+        zeros((states, len(rows)), np.float64),
+    )
+    ahead, occupancy = (
+        zeros((len(rows), states), np.float64),
+        zeros((len(rows), states), np.float64),
+    )
     shares, sums = aligned(len(terms), LANES), aligned(len(terms), rows.shape[1])
 
     log_likelihood, first = _densities(terms, tiles, shares, gaussians, densities), 0
@@ -124,7 +130,7 @@ def _expect(
         _backward(shape, moves, counts, ahead, occupancy, span)
         first += durations[n]
 
-    per_state, turned = len(statistics) // states, np.empty((states, LANES))
+    per_state, turned = len(statistics) // states, zeros((states, LANES), np.float64)
     shares = aligned(len(terms), LANES)
     for t in range(0, len(rows), LANES):
         for lane in range(LANES):
@@ -173,7 +179,10 @@ def fit_regions(
 
         for iteration in range(history.shape[1]):
             terms = density_terms(mixture, 1, True)
-            statistics, counts = np.empty((len(mixture), len(pseudo))), np.zeros(moves.shape)
+            statistics, counts = (
+                zeros((len(mixture), len(pseudo)), np.float64),
+                zeros(moves.shape, np.float64),
+            )
             objective = _start_from_prior(pseudo, terms, moves, statistics, counts)
             objective += _expect(shape, speech, terms, moves, statistics, counts)
             for i in range(states):
@@ -218,7 +227,7 @@ def _frames_of(ends: np.ndarray, durations: np.ndarray) -> np.ndarray:
     count = 0
     for n in range(len(ends)):
         count += durations[n]
-    picks, count = np.empty((count, 1), np.int64), 0
+    picks, count = zeros((count, 1), np.int64), 0
     for n in range(len(ends)):
         for t in range(ends[n] - durations[n] + 1, ends[n] + 1):
             picks[count, 0] = t

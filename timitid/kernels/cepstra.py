@@ -5,7 +5,7 @@ import numpy as np
 from timitid.kernels.elementary import aligned, log, maximum, padded
 from timitid.kernels.framing import count_frames, frame_buffer, load_frames, unload
 from timitid.kernels.jit import inline, kernel
-from timitid.kernels.vector import HALF, Vector, item, lane_sum, load_half, splat_half, store
+from timitid.kernels.vector import HALF, Vector, item, lane_sum, load_half, splat_half, store, zeros
 
 Complex = tuple[Vector, Vector]
 
@@ -114,7 +114,7 @@ def cepstra(
     """
     (window, hop, emphasis), (twiddles, reversal), (weights, supports) = framing, fft, filters
     count = count_frames(samples, window, hop)
-    result = np.empty((count, len(weights) if kaldi else len(transform)), np.float32)
+    result = zeros((count, len(weights) if kaldi else len(transform)), np.float32)
     energies, buffer = aligned(1, padded(count, HALF)), frame_buffer(window, hop)
     z, spectra = aligned(2 * len(reversal), HALF), aligned(len(reversal) + 1, HALF)
     bands, columns = aligned(len(weights), HALF), aligned(len(transform), HALF)

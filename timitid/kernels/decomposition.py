@@ -9,13 +9,13 @@ import math
 import numpy as np
 
 from timitid.kernels.jit import inline, kernel
-from timitid.kernels.vector import item
+from timitid.kernels.vector import item, zeros
 
 
 @kernel
 def transition_rate(y: np.ndarray, reach: int) -> np.ndarray:
     """SFTR: the squared norm of the regression slope over ±`reach` frames, repeating the ends."""
-    rates, slope = np.zeros(len(y)), np.empty(y.shape[1], np.float32)
+    rates, slope = zeros(len(y), np.float64), zeros(y.shape[1], np.float32)
     scale = 3 / (reach * (reach + 1) * (2 * reach + 1))
     for n in range(len(y)):
         for j in range(len(slope)):
@@ -32,7 +32,7 @@ def transition_rate(y: np.ndarray, reach: int) -> np.ndarray:
 @kernel
 def stable_points(y: np.ndarray, reach: int) -> np.ndarray:
     """The first frame, the local minima of the transition rate, and the last frame."""
-    rates, events, count = transition_rate(y, reach), np.empty(len(y), np.int64), 0
+    rates, events, count = transition_rate(y, reach), zeros(len(y), np.int64), 0
     for n in range(len(y)):
         events[count] = n
         count += n == 0 or n == len(y) - 1 or rates[n - 1] > rates[n] <= rates[n + 1]
@@ -44,9 +44,9 @@ def event_functions(
     y: np.ndarray, events: np.ndarray, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best `phi` that falls from 1 at each event, and each frame's squared error with it."""
-    phi, errors = np.ones(len(y)), np.zeros(len(y))
+    phi, errors = zeros(len(y), np.float64), zeros(len(y), np.float64)
     for k in range(len(events) - 1):
-        span = 1e-30
+        span, phi[events[k]] = 1e-30, 1
         for j in range(y.shape[1]):
             span += (item(targets, k, j) - item(targets, k + 1, j)) ** 2
         for n in range(events[k] + 1, events[k + 1]):
@@ -57,6 +57,7 @@ def event_functions(
                 distance += offset * offset
             phi[n] = min(phi[n - 1], max(0.0, along / span))
             errors[n] = distance + phi[n] * (phi[n] * span - 2 * along)
+    phi[-1] = 1
     return phi, errors
 
 
@@ -64,8 +65,8 @@ def event_functions(
 def _least_squares_targets(y: np.ndarray, events: np.ndarray, phi: np.ndarray) -> np.ndarray:
     """A = YΦᵀ(ΦΦᵀ)⁻¹. ΦΦᵀ is tridiagonal, so Φ is never formed."""
     count, order = len(events), y.shape[1]
-    targets = np.zeros((count + 1, order))
-    diagonal, beside = np.zeros(count + 1), np.zeros(count)
+    targets = zeros((count + 1, order), np.float64)
+    diagonal, beside = zeros(count + 1, np.float64), zeros(count, np.float64)
     for k in range(count):
         this, following = targets[k], targets[k + 1]
         for n in range(events[k], events[k + 1] if k + 1 < count else len(y)):
@@ -102,7 +103,7 @@ def restore_order(targets: np.ndarray, gap: float) -> None:
     With the gaps subtracted this is isotonic regression: pool adjacent violators, then clip.
     """
     order = targets.shape[1]
-    levels, sizes = np.empty(order), np.empty(order, np.int64)
+    levels, sizes = zeros(order, np.float64), zeros(order, np.int64)
     for k in range(len(targets)):
         if _is_ordered(targets[k], gap):
             continue
@@ -128,7 +129,7 @@ def refine_targets(
     y: np.ndarray, events: np.ndarray, passes: int, gap: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit event functions and targets in turn, `passes` ≥ 1 times. Returns targets and `phi`."""
-    targets = np.empty((len(events), y.shape[1]))
+    targets = zeros((len(events), y.shape[1]), np.float64)
     for k in range(len(events)):
         for j in range(y.shape[1]):
             targets[k, j] = y[events[k], j]

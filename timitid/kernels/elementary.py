@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from timitid.kernels.jit import inline, kernel
-from timitid.kernels.vector import Vector, exponent_of, low_bits_as_exponent, where_less
+from timitid.kernels.vector import Vector, exponent_of, low_bits_as_exponent, where_less, zeros
 
 IMPOSSIBLE = -1e30  # a log probability of zero that gives no NaN when subtracted from itself
 
@@ -62,6 +62,6 @@ def padded(count: int, multiple: int) -> int:
 @kernel
 def aligned(rows: int, columns: int) -> np.ndarray:
     """Float32 zeros that start on a cache line: a vector that straddles two costs two loads."""
-    memory = np.zeros(rows * columns + 16, np.float32)
+    memory = zeros(rows * columns + 16, np.float32)
     skip = -np.int64(memory.ctypes.data) % 64 // 4
     return memory[skip : skip + rows * columns].reshape(rows, columns)

@@ -5,7 +5,7 @@ import numpy as np
 from timitid.kernels.elementary import aligned, maximum
 from timitid.kernels.jit import kernel
 from timitid.kernels.tiles import log_sum, nearest, pack_span, project
-from timitid.kernels.vector import LANES, lane_sum, load, splat, sqrt, store
+from timitid.kernels.vector import LANES, lane_sum, load, splat, sqrt, store, zeros
 
 EUCLIDEAN, SQUARED, LIKELIHOOD = range(3)
 
@@ -17,7 +17,7 @@ def score_frames(
     frames: np.ndarray, offsets: np.ndarray, centre: np.ndarray, terms: np.ndarray, measure: int
 ) -> np.ndarray:
     """Means (utterances, labels) of log likelihoods, or of minus the distances to codewords."""
-    totals = np.zeros((len(offsets) - 1, len(terms)))
+    totals = zeros((len(offsets) - 1, len(terms)), np.float64)
     scores = aligned(terms.shape[1], LANES)
     norms = aligned(CHUNK // LANES, LANES)
     dimension = frames.shape[1]

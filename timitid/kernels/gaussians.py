@@ -12,6 +12,7 @@ import numpy as np
 from timitid.kernels.elementary import IMPOSSIBLE, padded
 from timitid.kernels.jit import inline, kernel
 from timitid.kernels.tiles import ROWS
+from timitid.kernels.vector import zeros
 
 RESOLUTION = 1e-6  # the least variance, for its mean's square, that float32 terms can stand for
 _LOG_2PI = math.log(2 * math.pi)
@@ -23,8 +24,8 @@ _HALF_NORMAL_MEAN = math.sqrt(2 / math.pi)
 def moments(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each dimension's mean (float32, to serve as the centre) and variance."""
     count, dimension = frames.shape
-    total, variance = np.zeros(dimension), np.zeros(dimension)
-    mean = np.empty(dimension, np.float32)
+    total, variance = zeros(dimension, np.float64), zeros(dimension, np.float64)
+    mean = zeros(dimension, np.float32)
     for t in range(count):
         for j in range(dimension):
             offset = np.float64(frames[t, j]) - frames[0, j]
@@ -43,7 +44,7 @@ def variance_floor(centre: np.ndarray, variance: np.ndarray, share: float) -> np
 
 @kernel
 def _blank_terms(components: int, width: int) -> np.ndarray:
-    terms = np.zeros((padded(components, ROWS), width + 1), np.float32)
+    terms = zeros((padded(components, ROWS), width + 1), np.float32)
     for row in range(components, len(terms)):
         terms[row, width] = IMPOSSIBLE
     return terms
@@ -76,7 +77,7 @@ def density_terms(mixture: np.ndarray, points: int, weighted: bool) -> np.ndarra
     """Terms for log densities. Components of several points go ROWS at a time, point by point."""
     width = mixture.shape[1] // 2
     dimension = width // points
-    terms = np.zeros((padded(len(mixture), ROWS) * points, 2 * dimension + 1), np.float32)
+    terms = zeros((padded(len(mixture), ROWS) * points, 2 * dimension + 1), np.float32)
     for row in range(len(terms)):
         k, first = row // (ROWS * points) * ROWS + row % ROWS, row // ROWS % points * dimension
         if k >= len(mixture):
@@ -134,7 +135,7 @@ def split_into_empty(mixture: np.ndarray) -> int:
     The cut is across the dimension of greatest variance. Returns the number of splits.
     """
     width, splits = mixture.shape[1] // 2, 0
-    distortions = np.zeros(len(mixture))
+    distortions = zeros(len(mixture), np.float64)
     for empty in range(len(mixture)):
         if mixture[empty, -1] > 0:
             continue

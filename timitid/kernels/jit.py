@@ -12,7 +12,7 @@ from numba.core import event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.types.misc import unliteral
-from numba.extending import overload, register_jitable
+from numba.extending import overload
 
 from timitid.errors import TimitidError
 from timitid.kernels.caching import CACHE_FOLDER, Cache
@@ -75,25 +75,20 @@ def inline[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, _piece(function, _nrt=False, forceinline=True))
 
 
-def driver[Function: Callable[..., Any]](function: Function) -> Function:
-    """Mark a training loop: compiled where a kernel calls it, plain Python where Python does."""
-    return cast(Function, register_jitable(**_PIECE)(function))
-
-
 def summed_over_blocks(step: Callable[..., Any]) -> Callable[..., Any]:
-    """Turn the kernel `step(block, *args)` into `total(blocks, *args)`, the sum of its arrays.
+    """Turn the kernel `step(block, blocks, *args)` into `total(blocks, *args)`, its sum.
 
     Called from Python, the blocks are spread over threads. Called from a kernel, they run in turn.
     The order of the sum is the same, so the result never depends on the number of threads.
     """
 
     def total(blocks: int, *args: Any) -> Any:
-        return sum(spread(lambda block: step(block, *args), range(blocks)))
+        return sum(spread(lambda block: step(block, blocks, *args), range(blocks)))
 
     def in_turn(blocks: int, *args: Any) -> Any:
-        result = step(0, *args)
+        result = step(0, blocks, *args)
         for block in range(1, blocks):
-            part, sums = step(block, *args).ravel(), result.ravel()
+            part, sums = step(block, blocks, *args).ravel(), result.ravel()
             for index in range(len(sums)):
                 sums[index] += part[index]
         return result
@@ -101,15 +96,6 @@ def summed_over_blocks(step: Callable[..., Any]) -> Callable[..., Any]:
     in_turn.__qualname__ = f"{step.__name__}_in_turn"  # Numba names machine code after this
     overload(total, jit_options=_PIECE, strict=False)(lambda blocks, *args: in_turn)
     return total
-
-
-def drive[Function: Callable[..., Any]](loop: Function, blocks: int) -> Function:
-    """A kernel that is a training loop, in the form that suits data of so many blocks.
-
-    With one block, Python between the steps would cost as much as the steps. With several,
-    it costs nothing, and lets each step use every idle core.
-    """
-    return loop if blocks == 1 else cast(Function, loop.py_func)  # type: ignore[attr-defined]
 
 
 @cache

@@ -5,7 +5,7 @@ import numpy as np
 from timitid.kernels.elementary import aligned, padded
 from timitid.kernels.framing import count_frames, frame_buffer, load_frames, unload
 from timitid.kernels.jit import inline, kernel
-from timitid.kernels.vector import HALF, Vector, lane_sum, load_half, store
+from timitid.kernels.vector import HALF, Vector, lane_sum, load_half, store, zeros
 
 _NOISE_FLOOR = 1e-9  # of the frame's energy: it keeps the predictor of a pure tone stable
 _LAGS_AT_ONCE = 4
@@ -117,12 +117,12 @@ def line_spectra(
     """The cosines of each frame's LSFs, and the frames' energies."""
     window, hop, emphasis = framing
     count = count_frames(samples, window, hop)
-    result = np.empty((count, order))
+    result = zeros((count, order), np.float64)
     energies, buffer = aligned(1, padded(count, HALF)), frame_buffer(window, hop)
     frames = aligned(padded(len(window) + _LAGS_AT_ONCE, HALF), 2 * HALF).view(np.float64)
-    r = np.empty((padded(order + 1, _LAGS_AT_ONCE), HALF))
-    a, cosines = np.zeros((order + 2, HALF)), np.empty((order, HALF))
-    series = np.empty((2, order // 2 + 2, HALF))
+    r = zeros((padded(order + 1, _LAGS_AT_ONCE), HALF), np.float64)
+    a, cosines = zeros((order + 2, HALF), np.float64), zeros((order, HALF), np.float64)
+    series = zeros((2, order // 2 + 2, HALF), np.float64)
     for lane in range(HALF):
         a[0, lane] = 1
     for first in range(0, count, HALF):

@@ -24,6 +24,7 @@ from timitid.kernels.vector import (
     sqrt,
     store,
     where_less,
+    zeros,
 )
 
 _CODEWORD, _FRAME = 10_900.0, 21_800.0  # the longest of each, so that their sum has 16 bits
@@ -31,10 +32,14 @@ _CODEWORD, _FRAME = 10_900.0, 21_800.0  # the longest of each, so that their sum
 
 def rounded_codebooks(codebooks: np.ndarray) -> tuple[np.ndarray, float]:
     """Centred codebooks as pairs of int16, each row followed by its constant; and their gain."""
-    gain = _CODEWORD / (float(np.linalg.norm(codebooks, axis=2).max()) + 1e-20)
-    whole = np.pad(np.rint(codebooks * gain), [(0, 0), (0, 0), (0, -codebooks.shape[2] % 4)])
-    constants = np.square(np.add(*np.dsplit(whole, 2))).sum(axis=2, keepdims=True) // -2
-    return np.dstack([whole.astype("<i2", "C").view(np.int32), constants.astype(np.int32)]), gain
+    labels, size, dimension = codebooks.shape
+    gain = _CODEWORD / (float(np.einsum("lkd,lkd->lk", codebooks, codebooks).max()) ** 0.5 + 1e-20)
+    half = -(-dimension // 4) * 2
+    whole = np.zeros((labels, size, 2 * half + 2), "<i2")
+    whole[..., :dimension] = np.rint(codebooks * np.float32(gain))
+    both, books = np.add(whole[..., :half], whole[..., half:-2], dtype=np.int32), whole.view("<i4")
+    books[..., -1] = np.einsum("lkd,lkd->lk", both, both) // -2
+    return books, gain
 
 
 @kernel
@@ -50,7 +55,7 @@ def score_rounded(
 
     `len(shape)` is the pairs in half a vector, so that the compiler keeps a tile in registers.
     """
-    totals, height = np.zeros((len(offsets) - 1, len(books))), 2 * len(shape) + 1
+    totals, height = zeros((len(offsets) - 1, len(books)), np.float64), 2 * len(shape) + 1
     rows = aligned(CHUNK // LANES * height, LANES).view(np.int32)
     for utterance in range(len(totals)):
         length, far = offsets[utterance + 1] - offsets[utterance], 0.0

@@ -11,7 +11,7 @@ import numpy as np
 
 from timitid.kernels.beam import prune, stride
 from timitid.kernels.elementary import IMPOSSIBLE, aligned, exp_above, log, maximum, padded
-from timitid.kernels.jit import driver, inline, kernel, summed_over_blocks
+from timitid.kernels.jit import inline, kernel
 from timitid.kernels.tiles import ROWS, log_sum, pack_span, project, put
 from timitid.kernels.vector import (
     HALF,
@@ -25,11 +25,11 @@ from timitid.kernels.vector import (
     splat_half,
     store,
     where_less,
+    zeros,
 )
 
 BY_CENTROID, BY_MIXTURE, BY_BEST_COMPONENT = range(3)  # eq. 3, eq. 12, eq. 14
 
-BLOCK_FRAMES = 2**14  # the unit of work in training
 _TINY, _LOG_TINY = 1e-37, -85.0  # added to products, to keep them from slow denormal numbers
 
 
@@ -42,11 +42,6 @@ class Search(NamedTuple):
     shortest: int
     components: int  # for BY_CENTROID, dimensions
     penalty: float  # BY_CENTROID's charge for each segment
-
-
-@driver
-def count_blocks(frames: np.ndarray) -> int:
-    return -(-len(frames) // BLOCK_FRAMES)
 
 
 @kernel
@@ -216,14 +211,19 @@ def score_segments(
     terms: np.ndarray,
     search: Search,
     beam: float,
+    durations: np.ndarray,
 ) -> np.ndarray:
-    """L(T) / T for each utterance and label; -inf for labels that `beam`, if positive, dropped."""
-    totals = np.zeros((len(offsets) - 1, len(terms)))
+    """L(T) / T for each utterance and label; -inf for labels that `beam`, if positive, dropped.
+
+    `durations`, unless it is empty, is zeros that get the last label's best segmentation.
+    """
+    totals = zeros((len(offsets) - 1, len(terms)), np.float64)
     carried = aligned(len(terms), padded(len(search.lags) - 1, LANES))
     for utterance in range(len(totals)):
         begin, end, row = offsets[utterance], offsets[utterance + 1], totals[utterance]
         tiles = pack_span(frames, begin, end, centre)
         workspace, step = _workspace(search, terms.shape[1], len(tiles)), stride(len(tiles), beam)
+        choices = aligned(len(tiles) * (len(durations) > 0), LANES)
         for first in range(0, len(tiles), step):
             if first > 0:
                 prune(row, beam)
@@ -231,52 +231,12 @@ def score_segments(
             for label in range(len(terms)):
                 if row[label] > -np.inf:
                     row[label] += _advance(
-                        search, terms[label], tiles, span, workspace, carried[label], carried[:0]
+                        search, terms[label], tiles, span, workspace, carried[label], choices
                     )
         for label in range(len(terms)):
             row[label] /= end - begin
+        t = end - begin - 1 if len(durations) else -1
+        while t >= 0:
+            durations[begin + t] = choices[t // LANES, t % LANES]
+            t -= durations[begin + t]
     return totals
-
-
-@kernel
-def _segment_block(
-    block: int,
-    frames: np.ndarray,
-    offsets: np.ndarray,
-    centre: np.ndarray,
-    terms: np.ndarray,
-    search: Search,
-    durations: np.ndarray,
-) -> np.ndarray:
-    outcome, carried = np.zeros(2), aligned(1, padded(len(search.lags) - 1, LANES))[0]
-    for utterance in range(len(offsets) - 1):
-        begin, length = offsets[utterance], offsets[utterance + 1] - offsets[utterance]
-        if begin // BLOCK_FRAMES != block:
-            continue
-        tiles = pack_span(frames, begin, begin + length, centre)
-        choices, span = aligned(len(tiles), LANES), (0, len(tiles), length)
-        workspace = _workspace(search, len(terms), len(tiles))
-        outcome[0] += _advance(search, terms, tiles, span, workspace, carried, choices)
-        segment_end = length - 1
-        for t in range(length - 1, -1, -1):
-            duration = int(choices[t // LANES, t % LANES]) if t == segment_end else 0
-            outcome[1] += durations[begin + t] != duration
-            durations[begin + t] = duration
-            segment_end -= duration
-    return outcome
-
-
-_segment_blocks = summed_over_blocks(_segment_block)
-
-
-@driver
-def segment(
-    frames: np.ndarray,
-    offsets: np.ndarray,
-    centre: np.ndarray,
-    terms: np.ndarray,
-    search: Search,
-    durations: np.ndarray,
-) -> np.ndarray:
-    """Write the best segmentation to `durations`. Returns ΣL(T), and how many entries changed."""
-    return _segment_blocks(count_blocks(frames), frames, offsets, centre, terms, search, durations)

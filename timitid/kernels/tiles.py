@@ -20,6 +20,7 @@ from timitid.kernels.vector import (
     store,
     transpose,
     where_less,
+    zeros,
 )
 
 ROWS = 4  # components computed at once; every matrix of terms is padded to a multiple
@@ -53,7 +54,7 @@ def _fill(tile: np.ndarray, frames: np.ndarray, picks: np.ndarray, centre: np.nd
 
 @kernel
 def pack_span(frames: np.ndarray, begin: int, end: int, centre: np.ndarray) -> np.ndarray:
-    picks = np.empty((end - begin, 1), np.int64)
+    picks = zeros((end - begin, 1), np.int64)
     for index in range(end - begin):
         picks[index, 0] = begin + index
     return pack(frames, picks, centre)

@@ -12,7 +12,15 @@ from timitid.kernels.beam import prune, stride
 from timitid.kernels.elementary import IMPOSSIBLE, aligned, log_add, maximum
 from timitid.kernels.jit import inline, kernel
 from timitid.kernels.tiles import ROWS, evaluate, pack_span
-from timitid.kernels.vector import HALF, LANES, load_half, splat_half, store, transpose
+from timitid.kernels.vector import (
+    HALF,
+    LANES,
+    load_half,
+    splat_half,
+    store,
+    transpose,
+    zeros,
+)
 
 
 @inline
@@ -157,8 +165,8 @@ def score_paths(
         aligned(model[1].shape[1], HALF),
         aligned(2 * states + 1, HALF),
     )
-    totals = np.zeros((len(offsets) - 1, labels))
-    carried, alive = aligned(labels, states), np.empty(labels, np.int64)
+    totals = zeros((len(offsets) - 1, labels), np.float64)
+    carried, alive = aligned(labels, states), zeros(labels, np.int64)
     for utterance in range(len(totals)):
         begin, end, row = offsets[utterance], offsets[utterance + 1], totals[utterance]
         tiles = pack_span(frames, begin, end, centre)

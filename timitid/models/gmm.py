@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from timitid.features.base import Features
-from timitid.kernels.clustering import count_blocks, fit_posteriors
+from timitid.kernels.clustering import BY_POSTERIOR, refine
 from timitid.kernels.frame_scores import LIKELIHOOD, score_frames
-from timitid.kernels.gaussians import density_terms, moments, variance_floor
-from timitid.kernels.jit import drive
+from timitid.kernels.gaussians import density_terms, variance_floor
 from timitid.models.base import LabelModel, Parameters, Scorer, padded_history
 from timitid.models.mixtures import as_mixtures, centre_of, named
 from timitid.models.speech import Speech
@@ -35,12 +34,19 @@ class Gmm(Gaussians):
 
     def fit_label(self, speech: Speech) -> Parameters:
         tiles, rows, centre, _, start, _ = codebook(speech, self.size, self.lbg_tolerance)
-        floor = variance_floor(*moments(speech.vectors), self.variance_floor)
+        floor = variance_floor(*speech.moments, self.variance_floor)
         mixture, count = start.copy(), len(speech.vectors)
         variances = mixture[:, len(centre) : -1]
         np.maximum(variances, floor, out=variances)
-        history = drive(fit_posteriors, count_blocks(tiles))(
-            tiles, rows, mixture, floor, self.tolerance, self.iterations, self.overshoot
+        history = refine(
+            tiles,
+            rows,
+            mixture,
+            floor,
+            BY_POSTERIOR,
+            self.tolerance,
+            self.iterations,
+            self.overshoot,
         )
         curve = padded_history(history / count, self.iterations)
         return Parameters(named(mixture, centre), training={"likelihood": curve})

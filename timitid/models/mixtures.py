@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from timitid.kernels import clustering
+from timitid.kernels.clustering import refine
 from timitid.kernels.gaussians import RESOLUTION
-from timitid.kernels.jit import drive
 from timitid.kernels.tiles import by_vector
 from timitid.models.speech import Speech
 from timitid.store.container import Arrays
+
+LLOYD_ITERATIONS = 20
 
 
 class Clusters(NamedTuple):
@@ -29,9 +30,13 @@ class Clusters(NamedTuple):
         return cls(tiles, by_vector(tiles), centre, floor, nothing, np.empty(0))
 
     def grown(self, size: int, rule: int, tolerance: float) -> Clusters:
-        grow = drive(clustering.grow, clustering.count_blocks(self.tiles))
-        arguments = self.tiles, self.rows, self.mixture, self.floor, rule, tolerance, size
-        mixture, history = grow(*arguments)
+        """LBG: double the mixture, which may have no rows, and refine it, until it has `size`."""
+        tiles, rows, _, floor, mixture, history = self
+        while (count := len(mixture)) < size:
+            larger = np.zeros((min(2 * count, size) or 1, mixture.shape[1]))
+            larger[: count or 1] = mixture if count else 1  # `refine` splits into empty rows
+            mixture, iterations = larger, LLOYD_ITERATIONS if count else 2
+            history = refine(tiles, rows, mixture, floor, rule, tolerance, iterations)
         return self._replace(mixture=mixture, history=history)
 
 

@@ -9,16 +9,19 @@ import numpy as np
 from timitid.errors import TimitidError
 from timitid.features.base import Features
 from timitid.kernels import segmentation
-from timitid.kernels.clustering import BY_DENSITY, assign
-from timitid.kernels.gaussians import density_terms, identity_terms, moments, variance_floor
-from timitid.kernels.jit import drive
-from timitid.kernels.segmentation import BLOCK_FRAMES, Search, score_segments, segment
-from timitid.kernels.trajectories import fit_trajectories, resample
+from timitid.kernels.clustering import BY_DENSITY, BY_POSTERIOR, assign, refine
+from timitid.kernels.gaussians import density_terms, identity_terms, variance_floor
+from timitid.kernels.segmentation import Search, score_segments
+from timitid.kernels.tiles import by_vector
+from timitid.kernels.trajectories import resample
 from timitid.models.base import Parameters, Scorer
 from timitid.models.gmm import Gaussians
 from timitid.models.mixtures import Clusters, as_mixtures, centre_of, lbg, named
-from timitid.models.speech import Speech
+from timitid.models.speech import Speech, runs
+from timitid.parallel import spread
 from timitid.settings import setting
+
+BLOCK_FRAMES = 2**14  # the unit of work in training
 
 
 class Segments(NamedTuple):
@@ -72,7 +75,7 @@ class Seg(Gaussians):
         terms = np.array([density_terms(mixture, self.points, True) for mixture in mixtures])
         beam = self.beam * self.points  # eq. 12 counts Q Gaussians for every frame
         return lambda speech: score_segments(
-            speech.vectors, speech.offsets, centre, terms, search, beam
+            speech.vectors, speech.offsets, centre, terms, search, beam, speech.offsets[:0]
         )
 
     def trajectories(self, speech: Speech) -> Trajectories:
@@ -81,7 +84,7 @@ class Seg(Gaussians):
 
     def segment(self, speech: Speech) -> Segments:
         """Eq. 3: segments of little distortion, with no model."""
-        durations = self._first_durations(speech, *moments(speech.vectors))
+        durations = self._first_durations(speech)
         ends = np.flatnonzero(durations)
         return Segments(ends, durations[ends], ends[:0])
 
@@ -93,42 +96,42 @@ class Seg(Gaussians):
     def _label(self, speech: Speech, mixture: np.ndarray, centre: np.ndarray) -> Segments:
         """Eq. 14: segments, each with the trajectory that fits it best."""
         terms = density_terms(mixture, self.points, False)
-        durations = _best_durations(
-            speech, centre, terms, self._search(segmentation.BY_BEST_COMPONENT)
-        )
+        search = self._search(segmentation.BY_BEST_COMPONENT)
+        durations, _ = _segmented(speech, centre, terms, search)
         ends = np.flatnonzero(durations)
         tiles = resample(speech.vectors, durations, self._lags, centre, False)
         regions = assign(tiles, density_terms(mixture, 1, False)).ravel()[: len(ends)]
         return Segments(ends, durations[ends], regions.astype(np.int64))
 
     def _train(self, speech: Speech) -> Trajectories:
+        def resampled(durations: np.ndarray, centre: np.ndarray) -> np.ndarray:
+            return resample(speech.vectors, durations, self._lags, centre, self.weight_by_duration)
+
         def start() -> Clusters:
-            centre, variance = moments(speech.vectors)
-            durations = self._first_durations(speech, centre, variance)
-            tiles = resample(speech.vectors, durations, self._lags, centre, self.weight_by_duration)
+            centre, variance = speech.moments
+            tiles = resampled(self._first_durations(speech), centre)
             floor = variance_floor(centre, variance, self.variance_floor)
             return Clusters.start(tiles, centre, np.tile(floor, self.points))
 
         first = lbg(speech, self.family, start, self.size, BY_DENSITY, self.lbg_tolerance)
         mixture, history = first.mixture.copy(), np.full(self.rounds, np.nan)
-        drive(fit_trajectories, segmentation.count_blocks(speech.vectors))(
-            (speech.vectors, _cut(speech), first.centre),
-            self._search(segmentation.BY_MIXTURE),
-            mixture,
-            first.floor,
-            self.weight_by_duration,
-            (self.tolerance, self.iterations),
-            history,
-        )
-        return Trajectories(mixture, first.centre, history / len(speech.vectors))
+        search, stopping = self._search(segmentation.BY_MIXTURE), (self.tolerance, self.iterations)
+        before = np.empty(0)
+        for index in range(self.rounds):  # steps 3 to 5
+            terms = density_terms(mixture, self.points, True)
+            durations, history[index] = _segmented(speech, first.centre, terms, search)
+            if np.array_equal(durations, before):
+                break
+            tiles, before = resampled(durations, first.centre), durations
+            refine(tiles, by_vector(tiles), mixture, first.floor, BY_POSTERIOR, *stopping)
+        return Trajectories(mixture, first.centre, history)
 
-    def _first_durations(
-        self, speech: Speech, centre: np.ndarray, variance: np.ndarray
-    ) -> np.ndarray:
+    def _first_durations(self, speech: Speech) -> np.ndarray:
+        centre, variance = speech.moments
         penalty = self.segment_penalty * float(variance.sum())
         search = self._search(segmentation.BY_CENTROID)
         search = search._replace(components=len(centre), penalty=penalty)
-        return _best_durations(speech, centre, identity_terms(len(centre)), search)
+        return _segmented(speech, centre, identity_terms(len(centre)), search)[0]
 
     def _search(self, rule: int) -> Search:
         return Search(rule, self._lags, (0,) * self.points, self.min_duration, self.size, 0.0)
@@ -142,18 +145,23 @@ class Seg(Gaussians):
         return last - (2 * np.arange(self.points) * last + steps) // (2 * steps)
 
 
-def _best_durations(
+def _segmented(
     speech: Speech, centre: np.ndarray, terms: np.ndarray, search: Search
-) -> np.ndarray:
-    durations = np.zeros(len(speech.vectors), np.int64)
-    segment(speech.vectors, _cut(speech), centre, terms, search, durations)
-    return durations
+) -> tuple[np.ndarray, float]:
+    """The best segmentation, and its score for a vector."""
+    frames, durations = speech.vectors, np.zeros(len(speech.vectors), np.int64)
+
+    def total(offsets: np.ndarray) -> float:
+        scores = score_segments(frames, offsets, centre, terms[None], search, 0.0, durations)
+        return float((offsets[1:] - offsets[:-1]) @ scores[:, 0])
+
+    blocks = [speech.offsets] if len(frames) <= BLOCK_FRAMES else _blocks(speech)
+    return durations, sum(spread(total, blocks)) / len(frames)
 
 
-def _cut(speech: Speech) -> np.ndarray:
-    """Offsets that part long recordings into blocks, so that one recording can use every core."""
+def _blocks(speech: Speech) -> list[np.ndarray]:
+    """The offsets of each block. Long recordings are parted, so that one can use every core."""
     long = np.flatnonzero(speech.lengths >= 2 * BLOCK_FRAMES)
-    if not len(long):
-        return speech.offsets
     spans = zip(speech.offsets[long], speech.offsets[long + 1] - BLOCK_FRAMES + 1, strict=True)
-    return np.union1d(speech.offsets, np.hstack([np.arange(*s, BLOCK_FRAMES) for s in spans]))
+    offsets = np.unique(np.hstack([speech.offsets, *(np.arange(*s, BLOCK_FRAMES) for s in spans)]))
+    return runs(offsets, BLOCK_FRAMES)

@@ -10,12 +10,11 @@ from timitid.features.base import Features
 from timitid.kernels.baum_welch import fit_regions
 from timitid.kernels.elementary import IMPOSSIBLE
 from timitid.kernels.ergodic import align
-from timitid.kernels.gaussians import density_terms, moments, variance_floor
-from timitid.kernels.segmentation import count_blocks
+from timitid.kernels.gaussians import density_terms, variance_floor
 from timitid.kernels.viterbi import score_paths
 from timitid.models.base import Parameters, Scorer
 from timitid.models.mixtures import as_mixtures, centre_of, named
-from timitid.models.seg import Seg, Segments, Trajectories
+from timitid.models.seg import BLOCK_FRAMES, Seg, Segments, Trajectories
 from timitid.models.speech import Speech
 from timitid.parallel import spread
 from timitid.settings import setting
@@ -113,7 +112,7 @@ class Shmm1(Seg):
         """A flat start: the first pass shares each segment among the states by position alone."""
         trajectories = self.trajectories(speech)
         segments = self._label(speech, trajectories.mixture, trajectories.centre)
-        variance = variance_floor(*moments(speech.vectors), 1.0)
+        variance = variance_floor(*speech.moments, 1.0)
         mixtures = np.tile(np.r_[0 * variance, variance, 1], (self.size, self.states, 1, 1))
         allowed = np.triu(np.ones((self.states, self.states + 1)))
         allowed[:-1, -1] = 0
@@ -126,7 +125,7 @@ class Shmm1(Seg):
         order = np.argsort(regions, kind="stable")
         order = order[durations[order] > 1]  # one frame cannot both enter and leave
         offsets = np.searchsorted(regions[order], np.arange(self.size + 1))
-        ends, durations, (centre, variance) = ends[order], durations[order], moments(speech.vectors)
+        ends, durations, (centre, variance) = ends[order], durations[order], speech.moments
         pseudo = np.r_[0 * variance, variance, 1] * self.prior_frames / self.gaussians
         prior = pseudo, variance_floor(centre, variance, self.variance_floor)
         mixtures, transitions = start.mixtures.copy(), start.transitions.copy()
@@ -145,7 +144,7 @@ class Shmm1(Seg):
                 history[first:last],
             )
 
-        if count_blocks(speech.vectors) == 1:
+        if len(speech.vectors) <= BLOCK_FRAMES:
             fit(0, self.size)
         else:
             spread(lambda region: fit(region, region + 1), np.argsort(np.diff(offsets)))

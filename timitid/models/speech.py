@@ -1,12 +1,14 @@
 """Utterances as one matrix and offsets."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from timitid.errors import TimitidError
+from timitid.kernels.gaussians import moments
 from timitid.parallel import charge, timed
 
 LARGEST = 1e7  # beyond it, products of variances could overflow
@@ -54,9 +56,11 @@ class Speech:
 
     def blocks(self, vectors: int) -> list[Speech]:
         """Runs of whole utterances, of about so many vectors each."""
-        firsts = np.flatnonzero(np.diff(self.offsets[:-1] // vectors, prepend=-1))
-        runs = (self.offsets[first : last + 1] for first, last in pairwise([*firsts, len(self)]))
-        return [Speech(self.vectors[run[0] : run[-1]], run - run[0]) for run in runs]
+        return [Speech(self.vectors[r[0] : r[-1]], r - r[0]) for r in runs(self.offsets, vectors)]
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        return moments(self.vectors)
 
     def stage[Result](self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """`compute()`, once for all models of this speech. Each is charged its CPU time."""
@@ -65,6 +69,11 @@ class Speech:
         else:
             self._stages[key] = timed(compute)
         return self._stages[key][0]
+
+
+def runs(offsets: np.ndarray, vectors: int) -> list[np.ndarray]:
+    firsts = np.flatnonzero(np.diff(offsets[:-1] // vectors, prepend=-1))
+    return [offsets[first : last + 1] for first, last in pairwise([*firsts, len(offsets) - 1])]
 
 
 type Utterances = Speech | np.ndarray | Sequence[np.ndarray]

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from timitid.features.base import Features
-from timitid.kernels.clustering import BY_DISTANCE, LLOYD_ITERATIONS
+from timitid.kernels.clustering import BY_DISTANCE
 from timitid.kernels.frame_scores import EUCLIDEAN, SQUARED, score_frames
-from timitid.kernels.gaussians import distance_terms, moments, variance_floor
+from timitid.kernels.gaussians import distance_terms, variance_floor
 from timitid.kernels.rounded import rounded_codebooks, score_rounded
 from timitid.kernels.tiles import pack_span
 from timitid.kernels.vector import HAS_PAIRS
 from timitid.models.base import LabelModel, Parameters, Scorer, padded_history
-from timitid.models.mixtures import Clusters, centre_of, lbg
+from timitid.models.mixtures import LLOYD_ITERATIONS, Clusters, centre_of, lbg
 from timitid.models.speech import Speech
 from timitid.settings import setting
 
@@ -45,7 +45,8 @@ class Vq(LabelModel):
         worthwhile = self.size >= 16 and self.size * (len(terms) - 1) >= 128 and width <= 64
         if not (HAS_PAIRS and measure == EUCLIDEAN and worthwhile):
             return exact
-        (books, gain), shape = rounded_codebooks(codebooks), (0,) * -(-width // 4)
+        books, gain = rounded_codebooks(parameters["codewords"] - centre)
+        shape = (0,) * (books.shape[2] // 2)
 
         def rounded(speech: Speech) -> np.ndarray:
             """Where rounding could have changed the best label, float32 decides."""
@@ -61,7 +62,7 @@ class Vq(LabelModel):
 
 def codebook(speech: Speech, size: int, tolerance: float) -> Clusters:
     def start() -> Clusters:
-        centre, variance = moments(speech.vectors)
+        centre, variance = speech.moments
         tiles = pack_span(speech.vectors, 0, len(speech.vectors), centre)
         return Clusters.start(tiles, centre, variance_floor(centre, variance, 0.0))
 

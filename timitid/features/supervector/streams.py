@@ -7,9 +7,8 @@ import numpy as np
 
 from timitid.features.postprocessing import unit
 from timitid.features.supervector.cepstra import Cepstra, Signal, mean_row
-from timitid.kernels.clustering import count_blocks, fit_posteriors
+from timitid.kernels.clustering import BY_POSTERIOR, refine
 from timitid.kernels.gaussians import density_terms, moments, variance_floor
-from timitid.kernels.jit import drive
 from timitid.kernels.posteriors import posterior_sums
 from timitid.kernels.tiles import by_vector, pack_span
 from timitid.store.container import Arrays
@@ -111,8 +110,7 @@ def _ubm(frames: np.ndarray, size: int) -> Arrays:
     rest = np.r_[np.maximum(variance, floor), 1 / size]
     mixture = np.hstack([starts - centre, np.tile(rest, (size, 1))])
     tiles = pack_span(frames, 0, len(frames), centre)
-    fit = drive(fit_posteriors, count_blocks(tiles))
-    fit(tiles, by_vector(tiles), mixture, floor, 0.0, _ITERATIONS, 0.0)
+    refine(tiles, by_vector(tiles), mixture, floor, BY_POSTERIOR, 0.0, _ITERATIONS)
     return {"centre": centre, "terms": density_terms(mixture, 1, True)}
 
 
