@@ -1,5 +1,8 @@
 """The errors that are a user's to mend. Each message is a sentence that names the cause."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class TimitidError(Exception):
     """The root of every error that timitid raises on purpose."""
@@ -15,3 +18,12 @@ class StoreError(TimitidError):
 
 class NetworkError(TimitidError):
     """A pretrained network cannot be had, or cannot be used."""
+
+
+@contextmanager
+def trying(action: str, kind: type[TimitidError] = TimitidError) -> Iterator[None]:
+    """Turn an `OSError` into "Cannot `action`", with its cause."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"Cannot {action}: {error.strerror}.") from error

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
+from timitid.text import log
+
 
 @contextmanager
 def bar(description: str, total: int) -> Iterator[Callable[[], None]]:
     """Yields the function that takes one step. Any thread may call it."""
     console = Console(stderr=True)
     main = threading.current_thread() is threading.main_thread()  # a task is a step of another bar
-    if not (
-        main and console.is_terminal and logging.getLogger("timitid").isEnabledFor(logging.INFO)
-    ):
+    if not (main and console.is_terminal and log.isEnabledFor(logging.INFO)):
         yield lambda: None
         return
     from rich.progress import Progress

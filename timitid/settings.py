@@ -77,6 +77,11 @@ def checked(name: str, value: Any, kind: type, allowed: tuple[Any, ...] = ()) ->
     raise TimitidError(f"{name} must be {wanted}, not '{value}'.")
 
 
+def spelt(name: str) -> str:
+    """A setting's name, from the way that a user typed it."""
+    return name.strip().lower().replace("-", "_")
+
+
 def check_known(name: str, known: Iterable[str], what: str) -> None:
     choices = sorted(set(known))
     if name not in choices:

@@ -1,11 +1,14 @@
 """Counts, lists and users' own text in messages."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable
 from numbers import Integral
 
 from timitid.errors import TimitidError
+
+log = logging.getLogger("timitid")
 
 
 def counted(number: int, noun: str) -> str:
@@ -17,6 +20,11 @@ def some(names: Iterable[str], most: int = 5, separator: str = ", ") -> str:
     listed = list(names)
     more = [f"and {len(listed) - most:,} more"] if len(listed) > most else []
     return printable(separator.join(listed[:most] + more))
+
+
+def itemised(phrases: Iterable[str]) -> str:
+    """The same for what a user must go through, such as recordings with their faults."""
+    return some(phrases, 20, "; ")
 
 
 def printable(text: str) -> str:

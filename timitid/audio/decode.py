@@ -1,6 +1,5 @@
 """Files and arrays as mono samples. soundfile decodes what it reads rightly, PyAV the rest."""
 
-import logging
 import math
 import os
 import re
@@ -16,9 +15,9 @@ import soundfile
 import soxr
 
 from timitid.audio.limits import BLOCK, Block, check_rate, check_size, span_frames
-from timitid.errors import AudioError, TimitidError
+from timitid.errors import AudioError, trying
 from timitid.paths import AnyPath, expanded
-from timitid.text import counted, some
+from timitid.text import counted, log, some
 
 SHORTEST = 0.03  # seconds: one analysis frame
 UNKNOWN_LENGTH = 2**62  # libsndfile gives about the largest int64 when a header has no length
@@ -119,7 +118,7 @@ def find_audio(paths: Iterable[str | Path]) -> list[Path]:
     for path in map(Path, paths):
         found += map(Path, recordings_below(path, others)) if path.is_dir() else [path]
     if others:
-        logging.getLogger("timitid").info("%s", passed_over(others))
+        log.info("%s", passed_over(others))
     return found
 
 
@@ -130,10 +129,8 @@ def recordings_below(
     real = os.path.realpath(folder)
     if real in above:
         return
-    try:
+    with trying(f"read the folder {folder}"):
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError as error:
-        raise TimitidError(f"Cannot read the folder {folder}: {error.strerror}.") from error
     for entry in entries:
         if entry.name.startswith(".") or entry.name == "__MACOSX":
             continue

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -37,6 +38,13 @@ def examine(
     fingerprint = f"{_digest(audio.samples)}:{_sketch(power)}"
     duration = len(audio.samples) / audio.rate
     return audio, Finding(duration, audio.rate, _band(power, audio.rate), fingerprint, "")
+
+
+def with_problems(findings: Sequence[Finding], known: Sequence[str]) -> list[Finding]:
+    """A cause that was known without decoding comes first."""
+    return [
+        f._replace(problem=cause) if cause else f for f, cause in zip(findings, known, strict=True)
+    ]
 
 
 def measure_band(audio: Audio) -> float:

@@ -1,7 +1,7 @@
 """The recordings that a user gives: files, folders, and samples with their rate."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count
 from numbers import Real
@@ -12,7 +12,10 @@ import numpy as np
 from timitid.audio.decode import Audio, array_blocks, as_audio, file_blocks, find_audio, read_audio
 from timitid.audio.limits import Block
 from timitid.errors import AudioError, TimitidError
+from timitid.parallel import spread
 from timitid.paths import AnyPath, expanded
+from timitid.progress import bar
+from timitid.text import itemised, log
 
 type Recording = AnyPath | tuple[np.ndarray, float]  # a file, or samples with their rate
 type Recordings = Recording | Iterable[Recordings]
@@ -43,6 +46,38 @@ def clips_of(recordings: Recordings) -> list[Clip]:
     if not (found := list(_clips(recordings, count()))):
         raise TimitidError("No recordings were given.")
     return found
+
+
+def each_clip[Result](
+    function: Callable[[Clip], Result], clips: Sequence[Clip], doing: str
+) -> list[Result | str]:
+    """Each clip's result or, where it cannot be used, the cause. They are spread over threads."""
+
+    def attempt(clip: Clip) -> Result | str:
+        try:
+            return function(clip)
+        except AudioError as error:
+            return str(error)
+        finally:
+            step()
+
+    with bar(doing, len(clips)) as step:
+        return spread(attempt, clips)
+
+
+def usable[Result](
+    function: Callable[[Clip], Result], clips: Sequence[Clip], doing: str
+) -> dict[int, Result]:
+    """The results by their places. Other clips are named, in an error if they are all."""
+    found = dict(enumerate(each_clip(function, clips, doing)))
+    problems = sorted(
+        f"{clips[n].name} ({own})" for n, own in found.items() if isinstance(own, str)
+    )
+    if len(problems) == len(clips):
+        raise TimitidError(f"No recording can be used: {itemised(problems)}.")
+    if problems:
+        log.warning("Left out as unusable: %s.", itemised(problems))
+    return {place: own for place, own in found.items() if not isinstance(own, str)}
 
 
 def _clips(given: Any, numbers: Iterator[int]) -> Iterator[Clip]:

@@ -18,7 +18,7 @@ import typer
 from timitid import __version__
 from timitid.cli import corpora, diarization, enrolment, experiments, inspection, verdicts
 from timitid.errors import TimitidError
-from timitid.text import printable
+from timitid.text import log, printable
 
 _INTERRUPTED = 130  # Typer's status for Ctrl-C
 
@@ -71,9 +71,8 @@ def main() -> None:
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     for name in ("distributed.client", "distributed.core", "tornado.application"):
         logging.getLogger(name).disabled = True  # a lost scheduler gets our one sentence instead
-    logger = logging.getLogger("timitid")
-    logger.addHandler(logging.StreamHandler())
-    logger.setLevel(logging.INFO)
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
     try:
         try:
             app()

@@ -102,10 +102,8 @@ def _times(rows: list[Any]) -> list[dict[str, Any]]:
     for path, turns in grouped(rows, lambda row: row.path).items():
         total = sum(row.end - row.start for row in turns)
         for speaker, own in grouped(turns, lambda row: row.speaker).items():
-            seconds, longest = (
-                sum(r.end - r.start for r in own),
-                max(own, key=lambda r: r.end - r.start),
-            )
+            seconds = sum(r.end - r.start for r in own)
+            longest = max(own, key=lambda r: r.end - r.start)
             row = {"path": path, "speaker": speaker, "turns": len(own), "seconds": seconds}
             found.append(
                 row

@@ -1,6 +1,5 @@
 """The commands that make and change model files."""
 
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,7 +17,7 @@ from timitid.cli.options import (
     Task,
     keywords,
 )
-from timitid.text import counted, printable
+from timitid.text import counted, log, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,4 +85,4 @@ def _summarise(labels: pd.DataFrame, path: Path) -> None:
         f"{printable(str(path))} holds {counted(len(labels), 'label')}, with {seconds:,.0f} s of "
         f"speech from {counted(recordings, 'recording')}."
     )
-    logging.getLogger("timitid").info("Treat the file as personal data.")
+    log.info("Treat the file as personal data.")

@@ -1,6 +1,5 @@
 """The commands that run experiments and report on them."""
 
-import logging
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,7 +19,7 @@ from timitid.cli.options import (
     keywords,
     show,
 )
-from timitid.text import counted, printable
+from timitid.text import counted, log, printable
 
 _DEFAULT_PLACE = Path("reports")
 _CONDITIONS = (
@@ -150,4 +149,4 @@ def _default_out(corpus: Path) -> Path:
 def _show(result: object, out: Path | None) -> None:
     show(result)
     if out:
-        logging.getLogger("timitid").info("The whole report is %s.", out / "report.html")
+        log.info("The whole report is %s.", out / "report.html")

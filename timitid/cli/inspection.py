@@ -1,6 +1,5 @@
 """The commands that look inside runs, models and recordings."""
 
-import logging
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ from typer import Argument, Option, echo
 
 import timitid
 from timitid.cli.options import Assignments, keywords, show
-from timitid.text import printable
+from timitid.text import log, printable
 
 
 class Format(StrEnum):
@@ -38,7 +37,7 @@ def inspect(
     elif out is None:
         show(found)
     if out is not None:
-        logging.getLogger("timitid").info("Wrote %s.", out)
+        log.info("Wrote %s.", out)
 
 
 def analyze(
@@ -63,4 +62,4 @@ def analyze(
     found = timitid.analyze(**options)
     written = found.save(out, picture)
     echo(found)
-    logging.getLogger("timitid").info("Wrote %s.", printable(", ".join(map(str, written))))
+    log.info("Wrote %s.", printable(", ".join(map(str, written))))

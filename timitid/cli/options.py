@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from timitid.errors import TimitidError
+from timitid.settings import spelt
 from timitid.spreadsheet import protect
 
 CorpusPath = Annotated[Path, Argument(metavar="CORPUS", help="A folder or a manifest.")]
@@ -59,7 +60,7 @@ def keywords(assignments: list[str] | None = None, **options: Any) -> dict[str, 
         name, equals, values = text.partition("=")
         if not equals:
             raise TimitidError(f"--set takes KEY=VALUES, such as points=3,5, not '{text}'.")
-        settings.setdefault(name.strip().lower().replace("-", "_"), []).append(values)
+        settings.setdefault(spelt(name), []).append(values)
     given = {
         name: value for name, value in options.items() if value is not None and value is not False
     }

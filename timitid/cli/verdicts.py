@@ -1,6 +1,5 @@
 """The commands that judge recordings."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,7 +19,7 @@ from timitid.cli.options import (
     keywords,
     print_rows,
 )
-from timitid.text import printable
+from timitid.text import log, printable
 
 
 def identify(
@@ -72,6 +71,6 @@ def _print(rows: Sequence[dict[Any, Any]], form: Format) -> None:
     unusable = [row for row in rows if row["status"] == "unusable"]
     for row in unusable if form is Format.CSV else ():
         said = printable(f"{row['path']} cannot be judged: {row['reason']}.")
-        logging.getLogger("timitid").warning("%s", said)
+        log.warning("%s", said)
     if len(unusable) == len(rows):
         raise Exit(1)

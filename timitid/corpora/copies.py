@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 type Pair = tuple[int, int]
 
@@ -29,6 +30,15 @@ def find_copies(table: pd.DataFrame, fingerprints: Sequence[str]) -> list[Pair]:
     for one, other in _alike(np.frombuffer(sketches, np.uint8).reshape(-1, 32)):
         pairs.add((distinct[one], distinct[other]))
     return sorted({(min(pair), max(pair)) for pair in pairs})
+
+
+def components(count: int, links: ArrayLike) -> np.ndarray:
+    """A number for each of `count` things, which is the same for those that pairs link."""
+    from scipy.sparse import coo_array, csgraph  # slow to import, and given splits need none
+
+    ends = np.reshape(np.asarray(links, int), (-1, 2)).T
+    graph = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (count, count))
+    return csgraph.connected_components(graph, directed=False)[1]
 
 
 def _overlapping(table: pd.DataFrame, rows: list[int]) -> Iterator[Pair]:

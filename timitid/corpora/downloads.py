@@ -9,10 +9,9 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from timitid.errors import TimitidError
+from timitid.errors import TimitidError, trying
 from timitid.paths import expanded
-
-log = logging.getLogger("timitid")
+from timitid.text import log
 
 
 @dataclass(frozen=True)
@@ -66,13 +65,11 @@ def fetch(name: str, to: str | Path = "data") -> Path:
         if (to / archive.folder).exists():
             log.info("%s is there already, and is left as it is.", to / archive.folder)
             continue
-        try:
+        with trying(f"write to {to}"):
             to.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=".timitid-fetch-", dir=to) as scratch:
                 unpacked = _unpack(_download(archive, Path(scratch)), archive)
                 _install(unpacked / archive.folder, to / archive.folder)
-        except OSError as error:
-            raise TimitidError(f"Cannot write to {to}: {error.strerror}.") from error
     corpus = to / archives[0].folder
     return corpus.parent if len(archives) > 1 else corpus
 

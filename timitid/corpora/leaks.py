@@ -7,7 +7,7 @@ import pandas as pd
 from timitid.corpora.copies import Pair
 from timitid.corpora.reading import Corpus
 from timitid.errors import TimitidError
-from timitid.text import counted, some
+from timitid.text import counted, itemised, some
 
 ADVICE = "Use --resplit for a split without leaks."
 
@@ -18,8 +18,7 @@ def refuse_leaks(corpus: Corpus, used: pd.DataFrame, copies: list[Pair]) -> None
     if leaks := [(one, other) for one, other in copies if fold[one] != fold[other]]:
         pairs = (f"{corpus.name_row(one)} = {corpus.name_row(other)}" for one, other in leaks)
         raise TimitidError(
-            f"The given split has the same audio in training and test: {some(pairs, 20, '; ')}. "
-            + ADVICE
+            f"The given split has the same audio in training and test: {itemised(pairs)}. " + ADVICE
         )
     folds = defaultdict(set)
     for speaker, number in zip(used["speaker"].tolist(), fold.values(), strict=True):

@@ -5,15 +5,14 @@ from functools import cache
 
 from timitid.audio.decode import AUDIO_NAME
 from timitid.corpora.reading import Corpus
+from timitid.sequences import grouped
 
 
 class Names:
     """A name is an utterance's id, or an end of its path, with any extension or none."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._own: dict[str, list[int]] = {}
-        for row, name in enumerate(corpus.names):
-            self._own.setdefault(name, []).append(row)
+        self._own = grouped(range(len(corpus.names)), corpus.names.__getitem__)
         self._paths = [path.replace(os.sep, "/") for path in corpus.table["path"].tolist()]
         self._root = corpus.root.as_posix()
         self._index = cache(self._by_tail)
@@ -31,10 +30,8 @@ class Names:
         return rows
 
     def _by_tail(self, depth: int) -> dict[str, list[int]]:
-        index: dict[str, list[int]] = {}
-        for row, path in enumerate(self._paths):
-            index.setdefault(_plain("/".join(path.split("/")[-depth:])), []).append(row)
-        return index
+        tails = [_plain("/".join(path.split("/")[-depth:])) for path in self._paths]
+        return grouped(range(len(tails)), tails.__getitem__)
 
 
 def _plain(name: str) -> str:

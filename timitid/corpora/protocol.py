@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from timitid.audio.examine import Finding
+from timitid.audio.examine import Finding, with_problems
 from timitid.corpora.band import shared_rate
 from timitid.corpora.copies import find_copies
 from timitid.corpora.describing import cautions, describe
@@ -21,7 +21,7 @@ from timitid.corpora.reading import Corpus
 from timitid.corpora.splitting import TRAIN_ONLY, make_split
 from timitid.errors import TimitidError
 from timitid.spreadsheet import csv_text
-from timitid.text import some
+from timitid.text import itemised
 
 NO_SIDE = "the given split puts it in neither train nor test"
 
@@ -89,10 +89,7 @@ def make_protocol(
     given = None if resplit else _given_folds(table, folds)
     if given is not None and given.max() == 0:
         table.loc[table["split"] == "", "problem"] = NO_SIDE
-    findings = [
-        finding._replace(problem=known) if known else finding
-        for finding, known in zip(findings, table["problem"].tolist(), strict=True)
-    ]
+    findings = with_problems(findings, table["problem"].tolist())
     band = shared_rate(findings, rate, table["label"].tolist(), corpus.name_row)
     problems, table["narrow"] = band.problems, np.isin(table.index, band.apart)
     table["duration"], table["problem"] = [finding.duration for finding in findings], problems
@@ -133,7 +130,7 @@ def _given_folds(table: pd.DataFrame, folds: int) -> np.ndarray | None:
 def _check_corpus(corpus: Corpus, problems: list[str]) -> None:
     if all(problems):
         causes = (f"{corpus.name_row(row)} ({cause})" for row, cause in enumerate(problems))
-        raise TimitidError(f"No recording of {corpus.name} is usable: {some(causes, 20, '; ')}.")
+        raise TimitidError(f"No recording of {corpus.name} is usable: {itemised(causes)}.")
     if len(labels := corpus.table["label"].unique()) < 2:
         raise TimitidError(
             f"{corpus.name} has only one {corpus.label} ({labels[0]}), and identification needs "

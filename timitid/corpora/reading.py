@@ -54,7 +54,7 @@ LAYOUTS: dict[str, Callable[[Place], Listing | None]] = {
 SYNONYMS = {
     "speaker": ("speaker_id", "speaker id", "speakerid", "spk", "spk_id", "client_id"),
     "sex": ("gender",),
-    "utterance": ("utterance_id", "utterance id", "utt", "utt_id"),
+    "utterance": manifest.IDS[1:],
 }
 CHANNEL = re.compile(r"[ABab]?|\d{1,4}(\.0)?")
 
@@ -84,7 +84,7 @@ class Corpus:
 
     def name_row(self, row: int) -> str:
         """An utterance as a user would look it up."""
-        path, start, end = self._spans[row]
+        path, start, end, _ = self.spans[row]
         name = path.removeprefix(f"{self.root}{os.sep}")
         if math.isnan(end):
             return f"{name} [from {start:g} s]" if start > 0 else name
@@ -110,14 +110,16 @@ class Corpus:
             for given, path, start, end, side in zip(ids, self.short_paths, *spans, strict=True)
         ]
 
+    @cached_property
+    def spans(self) -> list[tuple[str, float, float, int]]:
+        """Each row's arguments of `read_audio`."""
+        columns = (self.table[name].tolist() for name in ("path", "start", "end", "channel"))
+        return list(zip(*columns, strict=True))
+
     def only(self, rows: Sequence[int] | np.ndarray) -> Corpus:
         """These rows, under the names that they have here."""
         table = self.table.assign(utterance=self.names).iloc[list(rows)].reset_index(drop=True)
         return replace(self, table=table)
-
-    @cached_property
-    def _spans(self) -> list[list[Any]]:
-        return self.table[["path", "start", "end"]].to_numpy().tolist()
 
 
 def read_corpus(
@@ -155,13 +157,16 @@ def _read(source: CorpusSource, label: str | None, task: str | None, labelled: b
         raise TimitidError(f"{source} is one recording, but a corpus is a folder or a manifest.")
     name, root = (path.name, path) if path.is_dir() else (path.stem, path.parent)
     root = root.resolve()
-    usual = next((ours for ours, theirs in SYNONYMS.items() if label in theirs), label)
-    place = Place(root if path.is_dir() else root / path.name, usual, pattern)
+    place = Place(root if path.is_dir() else root / path.name, label and usual_name(label), pattern)
     for layout, read in LAYOUTS.items():
         if (found := read(place)) is not None:
             return _corpus(name, root, layout, found, label, task, labelled)
     others = f" {passed_over(place.others)}" if place.others else ""
     raise TimitidError(f"{source} holds no recordings.{others}")
+
+
+def usual_name(column: str) -> str:
+    return next((ours for ours, theirs in SYNONYMS.items() if column in theirs), column)
 
 
 def _corpus(

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from timitid.corpora.copies import Pair
+from timitid.corpora.copies import Pair, components
 from timitid.corpora.reading import Corpus
 from timitid.corpora.trials import Trials
 from timitid.errors import TimitidError
@@ -84,7 +84,7 @@ def assign(corpus: Corpus, trials: Trials, development: Trials | None, most: int
 def without_copies(roles: Roles, copies: Sequence[Pair]) -> Roles:
     """Leave out trials that test their own enrolment, and background speakers who are tried."""
     corpus, notes = roles.corpus, []
-    audio = _components(len(corpus.table), np.array(copies, int).reshape(-1, 2))
+    audio = components(len(corpus.table), copies)
 
     def cleared(trials: Trials) -> Trials:
         sizes = list(map(len, trials.enrolments))
@@ -127,19 +127,12 @@ def _speakers(corpus: Corpus, lists: Sequence[Trials]) -> tuple[np.ndarray, bool
     elif np.mean(np.equal(*numbers[rows].T) != target) > _SLIPS:
         cause = "gives other speakers than the list's labels do"
     else:
-        return _components(int(numbers.max()) + 1, numbers[links])[numbers], True, []
+        return components(int(numbers.max()) + 1, numbers[links])[numbers], True, []
     note = (
         f"The corpus {cause}, so utterances that target trials join are taken as one speaker. If "
         "that parts a speaker, intervals are too narrow. Nobody is known to be in no trial."
     )
-    return _components(len(named), links), False, [note]
-
-
-def _components(count: int, links: np.ndarray) -> np.ndarray:
-    from scipy.sparse import coo_array, csgraph
-
-    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), (count, count))
-    return csgraph.connected_components(graph, directed=False)[1]
+    return components(len(named), links), False, [note]
 
 
 def _made(corpus: Corpus, speakers: Sequence[list[int]], like: Trials) -> Trials:

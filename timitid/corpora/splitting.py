@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from timitid.corpora.copies import Pair
+from timitid.corpora.copies import Pair, components
 
 HELD_OUT = 0.25
 TRAIN_ONLY = -1
@@ -31,7 +31,9 @@ def make_split(
     """The fold in which each row is tested, or `TRAIN_ONLY`."""
     labels, fine = table["label"].tolist(), (table["problem"] == "").tolist()
     units: dict[Hashable, Unit] = defaultdict(Unit)
-    for row, root in enumerate(_components(_groups(table, of_speakers), copies)):
+    firsts: dict[Hashable, int] = {}
+    links = [(firsts.setdefault(g, row), row) for row, g in enumerate(_groups(table, of_speakers))]
+    for row, root in enumerate(components(len(table), links + copies).tolist()):
         unit, label = units[root], labels[row]
         unit.rows.append(row)
         unit.sizes[label] = unit.sizes.get(label, 0) + 1
@@ -72,16 +74,6 @@ def _groups(table: pd.DataFrame, of_speakers: bool) -> list[Hashable]:
             for group, label, key in zip(groups, labels, level, strict=True)
         ]
     return [row if group is None else group for row, group in enumerate(groups)]
-
-
-def _components(groups: list[Hashable], pairs: list[Pair]) -> list[Hashable]:
-    """A key for each row, shared within a group and across each pair."""
-    from scipy.cluster.hierarchy import DisjointSet  # slow to import, and given splits need none
-
-    sets = DisjointSet(groups)
-    for one, other in pairs:
-        sets.merge(groups[one], groups[other])
-    return [sets[group] for group in groups]
 
 
 def _hold_out(

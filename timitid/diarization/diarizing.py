@@ -1,7 +1,6 @@
 """`diarize`: each recording's turns, with names for those who are enrolled."""
 
 import itertools
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from timitid.audio.decode import Audio, mixed
-from timitid.audio.recordings import Clip, Recordings, clips_of
+from timitid.audio.recordings import Clip, Recordings, clips_of, usable
 from timitid.diarization.segmenting import segments_of
 from timitid.diarization.turns import Turn, turns_of
 from timitid.errors import AudioError, TimitidError
@@ -22,16 +21,14 @@ from timitid.paths import AnyPath
 from timitid.pipeline.calibration import FALSE_ACCEPTS, allowed
 from timitid.pipeline.grouping import ANY_SITTING, BY_TELEPHONE
 from timitid.pipeline.trained import Trained
-from timitid.progress import bar
 from timitid.recognition.judging import Judge, judge_of
 from timitid.sequences import grouped
 from timitid.settings import checked
-from timitid.text import printable, some
+from timitid.text import log, printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_log = logging.getLogger("timitid")
 _SAMPLE, _OF_A_TURN, _AROUND = 15, 5, 3  # seconds of a speaker that are judged
 _ACROSS = ANY_SITTING + 0.1  # the likeness at which a voice is known again in another recording
 
@@ -118,37 +115,23 @@ def diarized(
     clips = list({clip.name: clip for clip in clips_of(recordings)}.values())
     own = judge and not settings and judge.trained.features
     network = own if isinstance(own, Embedding) else Embedding.of(settings).resolved()
-    seconds, problems = dict[str, float](), []
-
-    def heard(clip: Clip) -> list[Speaker]:
-        try:
-            found, seconds[clip.name] = _speakers(clip, network, count, judge, false_accepts)
-            return found
-        except AudioError as error:
-            problems.append(f"{clip.name} ({error})")
-            return []
-        finally:
-            step()
-
-    with threads(jobs), bar("Diarizing", len(clips)) as step:
-        everybody = spread(heard, clips)
-    if not seconds:
-        raise TimitidError(f"No recording can be used: {some(sorted(problems), 20, '; ')}.")
-    if problems:
-        _log.warning("Left out as unusable: %s.", some(sorted(problems), 20, "; "))
-    for clip, its in zip(clips, everybody, strict=True):
-        if clip.name in seconds and len(its) < (count or 1):
+    with threads(jobs):
+        speakers_in = partial(_speakers, network, count, judge, false_accepts)
+        heard = {clips[n].name: own for n, own in usable(speakers_in, clips, "Diarizing").items()}
+    everybody = {name: own for name, (own, _) in heard.items()}
+    for name, its in everybody.items():
+        if len(its) < (count or 1):
             amount = f"Too little speech for {count} speakers" if its else "No speech"
-            _log.warning("%s in %s.", amount, printable(clip.name))
-    rows = list(_rows(clips, everybody, judge.trained.labels if judge else []))
-    found = Diarized(rows, {c.name: seconds[c.name] for c in clips if c.name in seconds})
+            log.warning("%s in %s.", amount, printable(name))
+    rows = list(_rows(everybody, judge.trained.labels if judge else []))
+    found = Diarized(rows, {name: seconds for name, (_, seconds) in heard.items()})
     if picture is not None:
         timeline.save(found, picture)
     return found
 
 
 def _speakers(
-    clip: Clip, network: Features, count: int | None, judge: Judge | None, false_accepts: float
+    network: Features, count: int | None, judge: Judge | None, false_accepts: float, clip: Clip
 ) -> tuple[list[Speaker], float]:
     channels, seconds = segments_of(clip.blocks(), network)
     if not channels:
@@ -192,13 +175,11 @@ def _sample(clip: Clip, turns: Sequence[Turn]) -> Audio:
     return Audio(np.concatenate([part.samples for part in parts]), parts[0].rate)
 
 
-def _rows(
-    clips: Sequence[Clip], everybody: Sequence[list[Speaker]], labels: Sequence[str]
-) -> Iterator[Row]:
+def _rows(everybody: dict[str, list[Speaker]], labels: Sequence[str]) -> Iterator[Row]:
     """Somebody who has no name keeps their number from one recording to the next."""
     numbers = (name for n in itertools.count(1) if (name := f"speaker-{n}") not in labels)
     known: dict[str, np.ndarray] = {}
-    for clip, speakers in zip(clips, everybody, strict=True):
+    for path, speakers in everybody.items():
         names = [speaker.label for speaker in speakers]
         pairs = [
             (own.voice @ voice - own.narrow * BY_TELEPHONE, n, name)
@@ -213,5 +194,5 @@ def _rows(
             if not name:
                 known[name := next(numbers)] = speaker.voice
             named = bool(speaker.label)
-            rows += [Row(clip.name, a, b, name, named, side) for a, b, _, side in speaker.turns]
+            rows += [Row(path, a, b, name, named, side) for a, b, _, side in speaker.turns]
         yield from sorted(rows)

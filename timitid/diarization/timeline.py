@@ -26,10 +26,8 @@ def check(path: AnyPath) -> None:
 def save(found: Diarized, path: AnyPath) -> None:
     paths, rows = list(found.seconds)[:_MOST], grouped(found.rows, lambda row: row.path)
     own = [grouped(rows.get(each, []), lambda row: row.speaker) for each in paths]
-    heights, everybody = (
-        [len(each) or 1 for each in own],
-        [*grouped(found.rows, lambda r: r.speaker)],
-    )
+    heights = [len(each) or 1 for each in own]
+    everybody = [*grouped(found.rows, lambda r: r.speaker)]
     figure = Figure(figsize=(10, 0.25 * sum(heights) + 0.7 * len(own) + 0.3), layout="constrained")
     panels = figure.subplots(len(own), squeeze=False, height_ratios=heights)[:, 0]
     titles = tails(list(map(expanded, paths)))

@@ -28,10 +28,8 @@ def errors(truth: Sequence[Turn], found: Sequence[Turn], collar: float = COLLAR)
     seconds = np.diff(times) * ~_speaking(collars, times).any(axis=0)
     true, ours = _speaking(truth, times), _speaking(found, times)
     together = (true * seconds) @ ours.T
-    right, (due, given) = (
-        together[linear_sum_assignment(-together)].sum(),
-        (true.sum(0), ours.sum(0)),
-    )
+    right = together[linear_sum_assignment(-together)].sum()
+    due, given = (true.sum(0), ours.sum(0))
     both = float(np.minimum(due, given) @ seconds)
     speech = float(due @ seconds)
     return Errors(speech - both, float(given @ seconds) - both, max(both - right, 0), speech)

@@ -9,8 +9,8 @@ from typing import Any
 import tomli_w
 
 from timitid.errors import TimitidError
-from timitid.paths import AnyPath, expanded
-from timitid.settings import checked
+from timitid.paths import AnyPath, expanded, read_text
+from timitid.settings import checked, spelt
 
 type Table = dict[str, Any]
 
@@ -107,11 +107,9 @@ class Config:
 
 def read_toml(path: AnyPath) -> Table:
     try:
-        return tomllib.loads(expanded(path).read_text("utf-8-sig"))
-    except OSError as error:
-        raise TimitidError(f"Cannot read {path}: {error.strerror}.") from error
+        return tomllib.loads(read_text(expanded(path)))
     except ValueError as error:
-        raise TimitidError(f"{path} is not a TOML file in UTF-8: {error}.") from error
+        raise TimitidError(f"{path} is not a TOML file: {error}.") from error
 
 
 def listed(name: str, value: Any) -> list[Any]:
@@ -125,4 +123,4 @@ def listed(name: str, value: Any) -> list[Any]:
 
 
 def _tidy(table: Mapping[str, Any]) -> Table:
-    return {name.strip().lower().replace("-", "_"): value for name, value in table.items()}
+    return {spelt(name): value for name, value in table.items()}

@@ -1,7 +1,6 @@
 """`extract_corpus`: a corpus's features as a file for other tools."""
 
 import json
-import logging
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,9 +22,7 @@ from timitid.paths import AnyPath, expanded, stamp
 from timitid.settings import look_up
 from timitid.store import vectors
 from timitid.store.atomic import replacing, write_atomically
-from timitid.text import some
-
-_log = logging.getLogger("timitid")
+from timitid.text import itemised, log, some
 
 
 def extract_corpus(
@@ -80,7 +77,7 @@ def extract_corpus(
     index = [path.with_suffix(".scp")] if path.suffix == ".ark" else []
     before = _own_note(note, [path, *index])
     if before.get("key") == made and before["files"] == _marks([path, *index]):
-        _log.info("Stored already.")
+        log.info("Stored already.")
         return pd.DataFrame(before["utterances"])
 
     with run_folder.claim(work) as mark, connect(jobs, scheduler, [mark]) as workers:
@@ -109,9 +106,9 @@ def extract_corpus(
         write_atomically(note, json.dumps(about).encode())
     shutil.rmtree(work, ignore_errors=True)
     for said in gathering.notes:
-        _log.warning("%s", said)
+        log.warning("%s", said)
     if bad := [f"{n} ({cause})" for n, cause in zip(found.names, problems, strict=True) if cause]:
-        _log.warning("Left out as unusable: %s.", some(bad, 20, "; "))
+        log.warning("Left out as unusable: %s.", itemised(bad))
     return pd.DataFrame(table)
 
 

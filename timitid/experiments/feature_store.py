@@ -9,9 +9,9 @@ from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from timitid.audio.examine import Finding
+from timitid.corpora.reading import Corpus
 from timitid.experiments.blocks import Block, Counts, Extraction, Hearing
 from timitid.experiments.keys import key
 from timitid.experiments.workers import Workers
@@ -28,10 +28,9 @@ type Located = list[tuple[Block, list[int]]]  # blocks, and the places of some u
 class FeatureStore:
     """`block`, `place`, `findings` and each of `counts` have a row for each row of the table."""
 
-    def __init__(self, table: pd.DataFrame, folder: Path, seed: int, salt: str = "") -> None:
+    def __init__(self, corpus: Corpus, folder: Path, seed: int, salt: str = "") -> None:
         """Blocks go by label. Names decide where they end, so a new recording changes few."""
-        columns = (table[name].tolist() for name in ("path", "start", "end", "channel"))
-        utterances, stamped = list(zip(*columns, strict=True)), cache(stamp)
+        table, utterances, stamped = corpus.table, corpus.spans, cache(stamp)
         self.order = np.array(sorted(range(len(table)), key=table["label"].tolist().__getitem__))
         self.block, self.place = np.zeros((2, len(table)), int)
         self.blocks: list[Block] = []

@@ -1,6 +1,5 @@
 """A run's folder: one run uses it at a time, and nothing that it holds is ever lost."""
 
-import logging
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -10,11 +9,12 @@ from pathlib import Path
 import filelock
 
 from timitid.corpora.reading import Corpus
-from timitid.errors import StoreError, TimitidError
+from timitid.errors import StoreError, TimitidError, trying
 from timitid.store import work
 from timitid.store.atomic import PARTIAL_SUFFIX, write_atomically
-from timitid.store.ownership import LEDGER, foreign
+from timitid.store.ownership import LEDGER, foreign, write_own
 from timitid.store.run import INDEX, Run, kaldi_file, model_file, scores_file
+from timitid.text import counted, log
 
 INPUTS = ("split.csv", "config.toml")
 REPORTS = ("results.csv", "trials.csv", "groups.csv", "report.md", "report.html")
@@ -62,11 +62,18 @@ def claim(folder: Path) -> Iterator[str]:
         lock.release()
 
 
-def make_room(run: Run, stored: Collection[str]) -> None:
-    """Move to `earlier/` a different experiment, and whatever else is where `run` will write.
+def begin(run: Run, stored: Collection[str], inputs: dict[str, str]) -> None:
+    """Write the index and inputs. `stored` is the files of `run` that are there already, whole."""
+    _make_room(run, stored)
+    run.save()
+    texts = (inputs | {"config.toml": run.config}).items()
+    write_own(run.folder, {name: text.encode(errors="backslashreplace") for name, text in texts})
+    if kept := sum(scores_file(name) in stored for name in run.cells):
+        log.info("Stored already: %d of %s.", kept, counted(len(run.cells), "cell"))
 
-    `stored` is the files that `run` needs and that are there already, whole.
-    """
+
+def _make_room(run: Run, stored: Collection[str]) -> None:
+    """Move to `earlier/` a different experiment, and whatever else is where `run` will write."""
     folder, copied = run.folder, []
     moved = [*foreign(folder, [*INPUTS, *REPORTS]), *(n for n in _files(run) if n not in stored)]
     if not (before := _earlier_run(folder)):
@@ -87,7 +94,7 @@ def make_room(run: Run, stored: Collection[str]) -> None:
     for name in moved:
         _move(folder / name, place / name)
     (place / _MARK).unlink()
-    logging.getLogger("timitid").info("Moved what this run would replace to %s.", place)
+    log.info("Moved what this run would replace to %s.", place)
 
 
 def tidy(folder: Path, blocks: Collection[str]) -> None:
@@ -115,10 +122,8 @@ def _files(run: Run) -> list[str]:
 
 
 def _move(source: Path, target: Path) -> None:
-    try:
+    with trying(f"move {source}"):
         while target.exists():
             target = target.with_name(f"{target.name}.again")
         target.parent.mkdir(exist_ok=True)
         source.rename(target)
-    except OSError as error:
-        raise TimitidError(f"Cannot move {source}: {error.strerror}.") from error

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from timitid.audio.degrade import CLEAN
+from timitid.audio.examine import with_problems
 from timitid.corpora.band import shared_rate
 from timitid.corpora.reading import Corpus
 from timitid.experiments.blocks import Hearing
@@ -34,10 +35,9 @@ class Gathering:
         front_ends, self.store = [cell.recipe.features for cell in cells], None
         self.problems = self.fingerprints = [""] * len(corpus.table)
         if cells and is_heard(front_ends, corpus):
-            self.store = FeatureStore(corpus.table, folder, seed, salt_of(cells))
+            self.store = FeatureStore(corpus, folder, seed, salt_of(cells))
             findings = self.store.examine(whole_utterances(cells), workers)
-            known = zip(findings, corpus.table["problem"], strict=True)
-            findings = [f._replace(problem=cause) if cause else f for f, cause in known]
+            findings = with_problems(findings, corpus.table["problem"].tolist())
             wanted = max(each.rate for each in front_ends)
             rate, _, notes, *_ = shared_rate(findings, wanted, None, corpus.name_row)
             self.cells = [cell.at_most(rate) for cell in cells]

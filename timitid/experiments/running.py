@@ -1,6 +1,5 @@
 """One experiment, from a corpus and a config to a finished folder and its report."""
 
-import logging
 from collections.abc import Sequence, Sized
 from dataclasses import replace
 from functools import partial
@@ -26,9 +25,7 @@ from timitid.store import work
 from timitid.store.ownership import write_own
 from timitid.store.run import Run, model_file, scores_file
 from timitid.store.scores import Scores
-from timitid.text import counted, printable
-
-_log = logging.getLogger("timitid")
+from timitid.text import log, printable
 
 
 def run_experiment(
@@ -38,7 +35,7 @@ def run_experiment(
     config = replace(config, label=corpus.label, task=str(corpus.task), grids=grids)
     check_some_left(cells, skipped)
     given = stored_vectors(front_ends := [cell.recipe.features for cell in cells], corpus)
-    store = FeatureStore(corpus.table, folder / work.FEATURES, config.seed, salt_of(cells))
+    store = FeatureStore(corpus, folder / work.FEATURES, config.seed, salt_of(cells))
 
     with (
         run_folder.claim(folder) as mark,
@@ -66,12 +63,7 @@ def run_experiment(
         announce(run)
 
         stored = _stored(run, cells, experiment, workers)
-        run_folder.make_room(run, stored)
-        run.save()
-        texts = zip(run_folder.INPUTS, (protocol.manifest(folder), run.config), strict=True)
-        write_own(folder, {name: text.encode(errors="backslashreplace") for name, text in texts})
-        if kept := sum(scores_file(name) in stored for name in run.cells):
-            _log.info("Stored already: %d of %s.", kept, counted(len(cells), "cell"))
+        run_folder.begin(run, stored, {"split.csv": protocol.manifest(folder)})
         finish(cells, stored, experiment, folder, workers)
         report = Report([run])
         write_own(folder, report.files())
@@ -81,9 +73,9 @@ def run_experiment(
 
 def announce(run: Run) -> None:
     for name, cause in run.problems:
-        _log.warning("Unusable: %s: %s.", printable(name), cause)
+        log.warning("Unusable: %s: %s.", printable(name), cause)
     for name, cause in run.skipped.items():
-        _log.warning("Skipping %s: %s.", name, cause)
+        log.warning("Skipping %s: %s.", name, cause)
     check_some_left(run.cells, run.skipped)
 
 

@@ -1,6 +1,5 @@
 """A sweep on a list of trials, from the corpus and the lists to a finished folder."""
 
-import logging
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from timitid.corpora.copies import find_copies
 from timitid.corpora.layouts.kaldi import pairs
-from timitid.corpora.reading import SYNONYMS, Corpus
+from timitid.corpora.reading import Corpus, usual_name
 from timitid.corpora.roles import Roles, assign, without_copies
 from timitid.corpora.trials import Lists
 from timitid.errors import TimitidError
@@ -34,7 +33,6 @@ from timitid.store import vectors, work
 from timitid.store.ownership import write_own
 from timitid.store.run import Run, kaldi_file, scores_file
 from timitid.store.scores import TrialScores
-from timitid.text import counted
 
 BACKGROUND = 5000  # utterances, by default, where each must first be extracted from audio
 _MOST_GROUPS = 40  # of one column
@@ -92,12 +90,7 @@ def run_verification(
         done = [
             n for n, k in run.cells.items() if stored_key(folder / scores_file(n), TrialScores) == k
         ]
-        run_folder.make_room(run, [file(n) for n in done for file in (scores_file, kaldi_file)])
-        run.save()
-        write_own(folder, {"config.toml": run.config.encode(errors="surrogateescape")})
-        if done:
-            said = f"{len(done)} of {counted(len(planned), 'cell')}"
-            logging.getLogger("timitid").info("Stored already: %s.", said)
+        run_folder.begin(run, [file(n) for n in done for file in (scores_file, kaldi_file)], {})
         with threads(jobs):
             todo = [each for each in planned if each.name not in done]
             for each in track(todo, "Scoring", len(todo)):
@@ -125,8 +118,7 @@ def _roles(corpus: Corpus, asked: Verification, usual: int) -> tuple[Roles, List
 
 
 def _column(corpus: Corpus, name: str) -> str:
-    usual = next((ours for ours, theirs in SYNONYMS.items() if name in theirs), name)
-    return name if name in corpus.table else usual
+    return name if name in corpus.table else usual_name(name)
 
 
 def _blank(roles: Roles, asked: Verification) -> TrialScores:

@@ -1,6 +1,5 @@
 """Where tasks run. Threads and Dask are both a `concurrent.futures.Executor`."""
 
-import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, wait
@@ -12,6 +11,7 @@ from typing import Any
 from timitid.errors import TimitidError
 from timitid.experiments.keys import code_version
 from timitid.parallel import available_cores, threads
+from timitid.text import log
 
 _CONNECT_SECONDS, _PATIENCE = 5, 60  # for a scheduler, and for its first or next worker
 _LOST = "What was finished is stored: run the same command again."
@@ -102,7 +102,7 @@ def connect(jobs: int | None, scheduler: Any, visible: Iterable[str]) -> Iterato
 
         try:
             if not client.nthreads():
-                logging.getLogger("timitid").warning("Waiting for the scheduler's first worker.")
+                log.warning("Waiting for the scheduler's first worker.")
             while not client.nthreads():
                 check()
                 time.sleep(0.2)

@@ -24,11 +24,9 @@ _AXIS_NOTE = "The first axis runs over the labels, except under shared/, embedde
 
 
 def of_model(trained: Trained) -> Inspection:
-    (header, tree), labels, training = (
-        trained.contents(),
-        trained.labels,
-        trained.parameters.training,
-    )
+    header, tree = trained.contents()
+    labels = trained.labels
+    training = trained.parameters.training
     arrays = flattened(
         {name: each for name, each in tree.items() if name not in ("labels", ATTACHED)}
     )
@@ -39,7 +37,7 @@ def of_model(trained: Trained) -> Inspection:
         "about": header["about"],
         "arrays": {n: {"shape": a.shape, "type": str(a.dtype)} for n, a in arrays.items()},
         "labels": labels,
-        "training": amounts | _unpadded(histories),
+        "training": amounts | {n: list(map(records.unpadded, own)) for n, own in histories.items()},
     }
     if calibration := trained.calibration:
         facts["about"]["threshold"] = round(calibration.threshold(), 2)
@@ -101,12 +99,6 @@ def _settings(trained: Trained) -> dict[str, Any]:
         "identifies": trained.recipe.label,
         "task": trained.recipe.task,
         "synthetic": trained.recipe.synthetic,
-    }
-
-
-def _unpadded(histories: dict[str, np.ndarray]) -> dict[str, list[np.ndarray]]:
-    return {
-        name: [curve[~np.isnan(curve)] for curve in curves] for name, curves in histories.items()
     }
 
 

@@ -92,9 +92,8 @@ def corpus(
     A split that `sweep` would refuse still gives an overview, with the reason as its `refusal`.
     """
     found = read_corpus(source, label, task)
-    spans = found.table[["path", "start", "end", "channel"]].itertuples(index=False)
     with threads(jobs) as pool:
-        examined = pool.map(lambda span: examine(*span)[1], spans)
+        examined = pool.map(lambda span: examine(*span)[1], found.spans)
         findings = list(track(examined, "Reading", len(found.table)))
     measured = pd.DataFrame(findings)
     try:

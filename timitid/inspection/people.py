@@ -7,7 +7,7 @@ import numpy as np
 from timitid.features.postprocessing import unit
 from timitid.pipeline.trained import Trained
 from timitid.reporting.blocks import Block, Table
-from timitid.text import some
+from timitid.text import itemised
 
 # The cosine between two people's voices from which mistakes are likely, by the arrays that hold
 # the voices: a network's mean embeddings, or the voiceprint's directions.
@@ -37,5 +37,5 @@ def summary(people: list[dict[str, Any]], most: int) -> list[Block]:
         (each for each in people if each.get("confusable")), key=lambda e: -e["likeness"]
     )
     pairs = dict.fromkeys(" and ".join(sorted([each["label"], each["nearest"]])) for each in alike)
-    said = f"Could be mistaken for each other: {some(pairs, 20, '; ') or 'nobody'}."
+    said = f"Could be mistaken for each other: {itemised(pairs) or 'nobody'}."
     return [table, *([said] if "likeness" in people[0] else []), ""] if people else []

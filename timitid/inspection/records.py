@@ -31,4 +31,8 @@ def leading_axes(trained: Trained) -> tuple[str, ...]:
 
 def curves(own: Parameters) -> dict[str, np.ndarray]:
     """One label's training curves, without their padding."""
-    return {name: each[~np.isnan(each)] for name, each in own.training.items() if name in CURVES}
+    return {name: unpadded(each) for name, each in own.training.items() if name in CURVES}
+
+
+def unpadded(curve: np.ndarray) -> np.ndarray:
+    return curve[~np.isnan(curve)]

@@ -113,14 +113,10 @@ def _expect(
 ) -> float:
     """Add the segments' statistics and move counts. Returns their log likelihood."""
     (tiles, rows, durations), states = speech, len(shape)
-    gaussians, densities = (
-        zeros((len(statistics), len(rows)), np.float64),
-        zeros((states, len(rows)), np.float64),
-    )
-    ahead, occupancy = (
-        zeros((len(rows), states), np.float64),
-        zeros((len(rows), states), np.float64),
-    )
+    gaussians = zeros((len(statistics), len(rows)), np.float64)
+    densities = zeros((states, len(rows)), np.float64)
+    ahead = zeros((len(rows), states), np.float64)
+    occupancy = zeros((len(rows), states), np.float64)
     shares, sums = aligned(len(terms), LANES), aligned(len(terms), rows.shape[1])
 
     log_likelihood, first = _densities(terms, tiles, shares, gaussians, densities), 0
@@ -179,10 +175,8 @@ def fit_regions(
 
         for iteration in range(history.shape[1]):
             terms = density_terms(mixture, 1, True)
-            statistics, counts = (
-                zeros((len(mixture), len(pseudo)), np.float64),
-                zeros(moves.shape, np.float64),
-            )
+            statistics = zeros((len(mixture), len(pseudo)), np.float64)
+            counts = zeros(moves.shape, np.float64)
             objective = _start_from_prior(pseudo, terms, moves, statistics, counts)
             objective += _expect(shape, speech, terms, moves, statistics, counts)
             for i in range(states):

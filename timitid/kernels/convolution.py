@@ -168,9 +168,7 @@ def mask_by_context(
         _affine(sums[n:], first, 0.0, middle)
         _affine(middle, second, -80.0, logits)
         for channel in range(len(out)):
-            gate, part = (
-                np.float32(1 / (1 + math.exp(-logits[0, channel]))),
-                out[channel, 0, n * span :],
-            )
+            gate = np.float32(1 / (1 + math.exp(-logits[0, channel])))
+            part = out[channel, 0, n * span :]
             for t in range(min(span, len(part))):
                 part[t] *= gate

@@ -112,11 +112,9 @@ def maximise(
     for k in range(len(mixture)):
         total += statistics[k, 2 * width]
     for k in range(len(mixture)):
-        count, variances, squares = (
-            statistics[k, 2 * width],
-            mixture[k, width:],
-            statistics[k, width:],
-        )
+        count = statistics[k, 2 * width]
+        variances = mixture[k, width:]
+        squares = statistics[k, width:]
         if count < _LEAST_COUNT:
             mixture[k, -1] = 0.0
             continue

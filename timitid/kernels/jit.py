@@ -1,6 +1,5 @@
 """The project's decorators: how kernels are compiled, and spread over threads."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from numba.extending import overload
 from timitid.errors import TimitidError
 from timitid.kernels.caching import CACHE_FOLDER, Cache
 from timitid.parallel import charge, spread
+from timitid.text import log
 
 if numba.config.DISABLE_JIT:
     raise TimitidError("timitid's kernels exist only as compiled code: unset NUMBA_DISABLE_JIT.")
@@ -100,7 +100,7 @@ def summed_over_blocks(step: Callable[..., Any]) -> Callable[..., Any]:
 
 @cache
 def _announce_compiling() -> None:
-    logging.getLogger("timitid").info("Compiling for this CPU. Later runs skip this.")
+    log.info("Compiling for this CPU. Later runs skip this.")
 
 
 class _CompileListener(event.Listener):

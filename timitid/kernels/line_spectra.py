@@ -16,11 +16,9 @@ _MOST_DIVIDED = 24
 def _autocorrelate(frames: np.ndarray, length: int, r: np.ndarray) -> None:
     for lag in range(0, len(r), _LAGS_AT_ONCE):
         a = b = c = d = load_half(frames, length, 0)  # zeros follow the frame
-        x, y, z = (
-            load_half(frames, lag, 0),
-            load_half(frames, lag + 1, 0),
-            load_half(frames, lag + 2, 0),
-        )
+        x = load_half(frames, lag, 0)
+        y = load_half(frames, lag + 1, 0)
+        z = load_half(frames, lag + 2, 0)
         for n in range(length - lag):
             sample, newest = load_half(frames, n, 0), load_half(frames, n + lag + 3, 0)
             a, b, c, d = a + sample * x, b + sample * y, c + sample * z, d + sample * newest

@@ -41,10 +41,8 @@ class Cosine(Verifier):
         usual, heard = unit(np.array([means.mean(axis=0), calls.mean(axis=0)]))
         (line,) = unit((heard - (heard @ usual) * usual)[None])
         whitening = shared["call_whitening"] - np.outer(line, line @ shared["call_whitening"])
-        narrow, halfway = (
-            self.normalised(_cosines(calls, whitening), calls),
-            calls.mean(0) @ line / 2,
-        )
+        narrow = self.normalised(_cosines(calls, whitening), calls)
+        halfway = calls.mean(0) @ line / 2
 
         def scores(vectors: np.ndarray) -> np.ndarray:
             found = wide(vectors)
@@ -71,10 +69,8 @@ class Cosine(Verifier):
 
     def _whitening(self, enrolled: Labelled) -> np.ndarray:
         """Within-class covariance normalisation (WCCN), and the same for what voices share."""
-        (count, width), voices = (
-            enrolled.vectors.shape,
-            enrolled.means - enrolled.means.mean(axis=0),
-        )
+        count, width = enrolled.vectors.shape
+        voices = enrolled.means - enrolled.means.mean(axis=0)
         within = self.whiten * count / (count + _WITHIN_PRIOR)
         between = self.whiten * len(voices) / (len(voices) + _BETWEEN_PRIOR)
         covariance = (1 - within) * np.eye(width)

@@ -90,10 +90,8 @@ class Shmm1(Seg):
     def _aligned(self, speech: Speech, model: Regions) -> Segments:
         """The end of §5: the segments of the ergodic model's best path."""
         rows, moves = model.mixtures.reshape(-1, model.mixtures.shape[-1]), model.transitions
-        terms, entries = (
-            density_terms(rows, 1, True)[: len(rows)],
-            self._bigram(speech, model.segments),
-        )
+        terms = density_terms(rows, 1, True)[: len(rows)]
+        entries = self._bigram(speech, model.segments)
         with np.errstate(divide="ignore"):
             logs = np.log(moves[..., :-1]), np.log(entries * moves[:, -1, -1:])
 

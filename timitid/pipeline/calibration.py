@@ -6,7 +6,7 @@ of what the person's own voice should score. The LLR is a straight line in the p
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,10 @@ class Prior(NamedTuple):
     bar: float  # the position that 2% of strangers reach against one label
     crowd: float  # its rise with the log of the number of labels
     caution: float  # and with the log of how much rarer false accepts must be
+
+    def expected(self, enrolled: Any, tested: Any) -> np.ndarray:
+        """What one voice scores with so many seconds on each side."""
+        return np.interp(enrolled, *self.enrolled) * np.interp(tested, *self.tested)
 
     def threshold(self, false_accepts: float, claims: int) -> float:
         rarer = np.log(FALSE_ACCEPTS / false_accepts)

@@ -10,7 +10,7 @@ from timitid.features.base import Features
 from timitid.models import MODELS
 from timitid.models.base import Model
 from timitid.models.pooled import PooledModel
-from timitid.pipeline.enrolment import Chunking
+from timitid.pipeline.enrolment import Chunk, Chunking, embedded
 from timitid.settings import check_known, look_up
 from timitid.task import Task
 
@@ -37,6 +37,10 @@ class Recipe:
         """Whether a sweep fits it to chunks of audio, and not to whole utterances' vectors."""
         features = self.features
         return features.heard and bool(self.model.max_speech or self.pooled or features.learns)
+
+    def enrolled(self, chunks: list[Chunk]) -> list[Chunk]:
+        """The chunks as its enrolment holds them."""
+        return embedded(chunks, self.chunking) if self.pooled else chunks
 
     def at(self, rate: int) -> Recipe:
         return replace(self, features=replace(self.features, rate=rate))

@@ -140,10 +140,8 @@ class Trained:
         if kept := self.enrolment:
             about["kept_rate"], arrays[ATTACHED] = kept.rate, kept.arrays()
         if own := self.calibration:
-            header["calibration"], arrays["calibration"] = (
-                own.prior._asdict(),
-                {"genuine": own.genuine},
-            )
+            header["calibration"] = own.prior._asdict()
+            arrays["calibration"] = {"genuine": own.genuine}
         if self.verifier:
             header["verifier"], arrays["verifier"] = self.verifier.contents()
         if self.telephone:

@@ -1,6 +1,5 @@
 """What `train` chooses where the user does not: the model, and a network's layer."""
 
-import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -22,8 +21,7 @@ from timitid.recognition.voices import Roster
 from timitid.sequences import grouped
 from timitid.settings import look_up
 from timitid.task import Task
-
-_log = logging.getLogger("timitid")
+from timitid.text import log
 
 # For each task, the model that made the fewest errors, and the best that needs no network.
 DEFAULT_MODELS = {
@@ -60,7 +58,7 @@ def recipe_for(
         named = roster.task is Task.PEOPLE and os.environ.get(embedding.VARIABLE)
         if named or settings.keys() - {"max_speech", *Features.names()}:
             raise
-        _log.warning("%s Meanwhile the model is %s, which makes more errors.", error, offline)
+        log.warning("%s Meanwhile the model is %s, which makes more errors.", error, offline)
         return recipe(offline)
 
 
@@ -89,7 +87,7 @@ def embedded_by_the_best(chunks: Sequence[Chunk], recipe: Recipe) -> tuple[list[
             chosen = known[Linear().compare(fitted)(vectors[folds == fold]).argmax(axis=1)]
             right[index] += np.sum(chosen == labels[folds == fold])
     best = max(range(len(right)), key=lambda n: (right[n], -abs(n + 1 - len(right) * 2 / 3)))
-    _log.info(
+    log.info(
         "Chose layer %d: %.0f%% right in cross-validation.", best + 1, 100 * right[best] / len(own)
     )
     chunks = [c._replace(vectors=np.hsplit(c.vectors, len(candidates))[best]) for c in chunks]

@@ -1,6 +1,5 @@
 """Changing a model file: one writer at a time, and all of a change or none."""
 
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,18 +8,16 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from timitid.errors import TimitidError
+from timitid.errors import TimitidError, trying
 from timitid.parallel import threads
 from timitid.paths import AnyPath, expanded
-from timitid.pipeline.enrolment import Chunk, Enrolment, capped, embedded
+from timitid.pipeline.enrolment import Chunk, Enrolment, capped
 from timitid.pipeline.recipe import Recipe
 from timitid.pipeline.trained import Trained
 from timitid.recognition.recogniser import recogniser
 from timitid.settings import check_known
 from timitid.store import container, speech
-from timitid.text import printable, some, tidy
-
-_log = logging.getLogger("timitid")
+from timitid.text import log, printable, some, tidy
 
 _AMPLE_SECONDS = 10
 
@@ -83,8 +80,7 @@ def opened(path: Path) -> tuple[Trained, Recipe, list[Chunk]]:
 
 
 def fitted(recipe: Recipe, chunks: list[Chunk]) -> tuple[Trained, list[str]]:
-    chunks = capped(chunks, recipe.chunking)
-    if not (chunks := embedded(chunks, recipe.chunking) if recipe.pooled else chunks):
+    if not (chunks := recipe.enrolled(capped(chunks, recipe.chunking))):
         raise TimitidError(f"No recording is long enough for {recipe.features.name}.")
     return recogniser(recipe, Enrolment(chunks, recipe.features.rate))
 
@@ -96,10 +92,10 @@ def write(path: Path, trained: Trained, notes: list[str]) -> pd.DataFrame:
     if len(brief := table["label"][table["seconds"] < _AMPLE_SECONDS]):
         notes = [*notes, f"Under {_AMPLE_SECONDS} s of speech, so often missed: {some(brief)}."]
     for note in dict.fromkeys(notes):
-        _log.warning("%s", note)
+        log.warning("%s", note)
     if trained.enrolment and trained.enrolment.is_audio:
         place = printable(str(speech.path_of(path)))
-        _log.info("%s holds the speech itself. Only changes to the model need it.", place)
+        log.info("%s holds the speech itself. Only changes to the model need it.", place)
     return table
 
 
@@ -109,9 +105,7 @@ def locked(path: Path, *, existing: bool = False) -> Iterator[None]:
     if existing:
         container.read(path, "model")  # before a lock is left beside something else
     real = Path(os.path.realpath(path))
-    try:
+    with trying(f"write {path}"):
         lock = FileLock(real.with_name(f".{real.name}.timitid-lock")).acquire()
-    except OSError as error:
-        raise TimitidError(f"Cannot write {path}: {error.strerror}.") from error
     with lock:
         yield

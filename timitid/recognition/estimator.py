@@ -13,11 +13,11 @@ from timitid.errors import TimitidError
 from timitid.features.stored import Stored
 from timitid.models.speech import Speech
 from timitid.parallel import spread, threads
-from timitid.pipeline.enrolment import Enrolment, embedded, read_chunks
+from timitid.pipeline.enrolment import Enrolment, read_chunks
 from timitid.pipeline.fitting import fit_enrolment, fit_vectors
 from timitid.pipeline.recipe import Recipe, configured
 from timitid.sequences import grouped
-from timitid.text import some
+from timitid.text import itemised, some
 
 
 class Classifier:
@@ -73,11 +73,12 @@ class Classifier:
         with threads(jobs):
             if heard:
                 clips = [(label, *clips_of(own)) for label, own in labelled]
-                chunks, problems = read_chunks(clips, how := recipe.chunking)  # type: ignore[arg-type]
+                chunks, problems = read_chunks(clips, recipe.chunking)  # type: ignore[arg-type]
                 if problems:
-                    raise TimitidError(f"These cannot be used: {some(problems, 20, '; ')}.")
-                chunks = embedded(chunks, how) if recipe.pooled else chunks
-                trained = fit_enrolment(recipe, Enrolment(chunks, recipe.features.rate))
+                    raise TimitidError(f"These cannot be used: {itemised(problems)}.")
+                trained = fit_enrolment(
+                    recipe, Enrolment(recipe.enrolled(chunks), recipe.features.rate)
+                )
             else:
                 vectors = list(Speech.of([own for _, own in labelled]))
                 recipe = replace(recipe, features=Stored(frames=max(map(len, vectors)) > 1))

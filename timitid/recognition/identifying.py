@@ -1,26 +1,23 @@
 """`identify`: name each recording, or say that it is a stranger's, or why it cannot be judged."""
 
-import logging
-import math
 from collections.abc import Sequence
+from math import nan
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from timitid.audio.recordings import Clip
-from timitid.errors import AudioError
-from timitid.parallel import spread, threads
+from timitid.audio.recordings import Clip, each_clip
+from timitid.parallel import threads
 from timitid.paths import AnyPath
 from timitid.pipeline.calibration import FALSE_ACCEPTS, allowed
 from timitid.pipeline.trained import Trained
-from timitid.progress import bar
 from timitid.recognition.judging import CROWDED, MOST_SECONDS, judge_of
 from timitid.recognition.listing import labelled_clips
+from timitid.text import log
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_log = logging.getLogger("timitid")
 
 _MATCHES = 3
 
@@ -80,20 +77,14 @@ def verdicts(
     false_accepts, judge = allowed(false_accepts), judge_of(model)
     clips, labels = labelled_clips(recordings, judge.trained), judge.trained.labels
     if not (closed_set or judge.trained.calibration):
-        _log.warning(
+        log.warning(
             "This model has no threshold: it only chooses among its %d labels, so it names "
             "strangers too.",
             len(labels),
         )
 
     def verdict(clip: Clip) -> Verdict:
-        try:
-            found = judge.weigh(clip.read(most=MOST_SECONDS))
-        except AudioError as error:
-            cause, nan = str(error), math.nan
-            return Verdict(clip.name, "unusable", "", "", nan, {}, cause, nan, nan, cause)
-        finally:
-            step()
+        found = judge.weigh(clip.read(most=MOST_SECONDS))
         scores, names = found.scores, found.trained.labels
         best = [i for i in np.argsort(-scores, kind="stable")[:_MATCHES] if scores[i] > -np.inf]
         matches = {names[index]: round(float(scores[index]), 3) for index in best}
@@ -105,12 +96,18 @@ def verdicts(
         score = matches[nearest]
         return Verdict(clip.name, status, label, nearest, score, matches, "", llr, seconds, reason)
 
-    with threads(jobs), bar("Identifying", len(clips)) as step:
-        found = spread(verdict, [clip for clip, _ in clips])
+    with threads(jobs):
+        judged = each_clip(verdict, [clip for clip, _ in clips], "Identifying")
+    found = [
+        Verdict(clip.name, "unusable", "", "", nan, {}, own, nan, nan, own)
+        if isinstance(own, str)
+        else own
+        for (clip, _), own in zip(clips, judged, strict=True)
+    ]
     if known := [(each, truth) for each, (_, truth) in zip(found, clips, strict=True) if truth]:
         right = sum(v.label == t or (v.status == "unknown" and t not in labels) for v, t in known)
         nearest = sum(each.nearest == truth for each, truth in known)
-        _log.warning(
+        log.warning(
             "Right: %d of %d. The nearest label is right in %d.", right, len(known), nearest
         )
     return found

@@ -1,6 +1,5 @@
 """One recording before one model: its scores and LLRs, and why they may not be enough."""
 
-import logging
 import threading
 from functools import lru_cache
 from pathlib import Path
@@ -18,10 +17,11 @@ from timitid.features.postprocessing import unit
 from timitid.features.screening import is_speech, is_synthetic
 from timitid.paths import AnyPath, expanded, stamp
 from timitid.pipeline.calibration import tied
-from timitid.pipeline.grouping import ANY_SITTING, Embeddings, merged
+from timitid.pipeline.grouping import Embeddings, several, several_voices
 from timitid.pipeline.trained import Trained
 from timitid.recognition.recogniser import recogniser
 from timitid.sequences import evenly
+from timitid.text import log
 
 MOST_SECONDS = 300  # judged of one recording
 
@@ -71,12 +71,11 @@ class Evidence(NamedTuple):
         if len(found) < len(chunks):
             return False
         if isinstance(features, Embedding):
-            own = Embeddings(unit(np.vstack(found)), seconds)
-            voices = merged(own, np.arange(len(found)), ANY_SITTING)
-        else:  # it can tell only those whom it knows
-            llrs = calibration.llrs(judge.score(found), seconds)
-            voices = llrs.argmax(axis=1)[llrs.max(axis=1) > calibration.threshold()]
-        return int(np.sum(np.bincount(voices) >= max(2, len(chunks) / 8))) > 1
+            return several_voices(Embeddings(unit(np.vstack(found)), seconds), 2)
+        llrs = calibration.llrs(judge.score(found), seconds)  # it can tell only those whom it knows
+        return several(
+            llrs.argmax(axis=1)[llrs.max(axis=1) > calibration.threshold()], len(llrs), 2
+        )
 
 
 class Judge:
@@ -132,7 +131,7 @@ def _fit_for_calls(trained: Trained) -> Trained | None:
     """A file of format 1 has none, but has the speech to make it from."""
     if trained.telephone or not (trained.enrolment and trained.enrolment.is_audio):
         return trained.telephone
-    logging.getLogger("timitid").info("Fitting the model to the telephone band.")
+    log.info("Fitting the model to the telephone band.")
     return recogniser(trained.recipe.at(TELEPHONE_RATE), trained.enrolment)[0]
 
 

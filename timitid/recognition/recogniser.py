@@ -64,10 +64,8 @@ def _calibrated(trained: Trained, enrolment: Enrolment) -> Trained:
         voiceprint = replace(
             recipe, model=Voiceprint(max_speech=model.max_speech), features=front_end
         )
-        judge, calibration = (
-            recipe if features.learns else voiceprint,
-            Calibration.of(TNORM, seconds),
-        )
+        judge = recipe if features.learns else voiceprint
+        calibration = Calibration.of(TNORM, seconds)
     verifier = None if judge is recipe else fit_enrolment(judge, enrolment)
     return replace(trained, calibration=calibration, verifier=verifier)
 
@@ -79,11 +77,7 @@ def _agreement(chunks: list[Chunk], rate: int) -> float:
     vectors = unit(np.array([chunk.vectors[0] for chunk in chunks]))
     cosine = np.einsum("nd,nd", vectors, unit(vectors.sum(axis=0) - vectors)) / len(chunks)
     each = sum(chunk.length for chunk in chunks) / rate / len(chunks)
-    return (
-        cosine
-        / np.interp(each * (len(chunks) - 1), *COSINE.enrolled)
-        / np.interp(each, *COSINE.tested)
-    )
+    return cosine / COSINE.expected(each * (len(chunks) - 1), each)
 
 
 def in_shared_band(chunks: list[Chunk], recipe: Recipe) -> tuple[int, list[Chunk], list[str]]:

@@ -1,6 +1,5 @@
 """`train` and `enroll`: read recordings, fit, and replace the model file in one step."""
 
-import logging
 import os
 from collections.abc import Sequence
 from operator import itemgetter
@@ -25,9 +24,7 @@ from timitid.recognition.voices import Group, Roster, roster, turns_of
 from timitid.sequences import evenly, grouped
 from timitid.store import container
 from timitid.task import Task
-from timitid.text import printable, some, tidy
-
-_log = logging.getLogger("timitid")
+from timitid.text import itemised, log, printable, some, tidy
 
 _COHORT_VOICES, _COHORT_RECORDINGS = 100, 16
 
@@ -73,7 +70,7 @@ def train(
     chosen = evenly(sorted(others), _COHORT_VOICES)
     cohort = [pair for name in chosen for pair in evenly(others[name], _COHORT_RECORDINGS)]
     if cohort and recipe.pooled:
-        _log.info("The background is left out: %s has no use for one.", recipe.model.name)
+        log.info("The background is left out: %s has no use for one.", recipe.model.name)
     with threads(jobs):
         chunks = _usable(clips, recipe)
         rate, _, narrowing = in_shared_band(chunks, recipe)
@@ -86,7 +83,7 @@ def train(
             chunks += _usable(cohort, recipe, background=True)
         trained, more = fitted(recipe, chunks)
         if doubtful := doubts(trained, None):
-            more.append(f"Kept, but worth a listen: {some(doubtful, 20, '; ')}.")
+            more.append(f"Kept, but worth a listen: {itemised(doubtful)}.")
         with locked(path):
             _check_replaceable(path)
             return write(path, trained, notes + more)
@@ -122,11 +119,7 @@ def enroll(
     >>> kept = timitid.enroll("team.h5", "kim", "voices/voice0003")
     """
     path, label = expanded(model), tidy(label)
-    clips = (
-        clips_of(recordings)
-        if speaker is None or not recordings
-        else turns_of(recordings, tidy(speaker))
-    )
+    clips = clips_of(recordings) if speaker is None else turns_of(recordings, tidy(speaker))
     if AUDIO_NAME.search(label):
         raise TimitidError(f"'{label}' is a recording's name: the label comes before the audio.")
     with locked(path, existing=os.path.lexists(path)), threads(jobs):
@@ -136,7 +129,7 @@ def enroll(
         new, problems = _read([(label, clip) for clip in clips], how)
         if problems:
             raise TimitidError(
-                f"Nothing was enrolled, since this cannot be used: {some(problems, 20, '; ')}."
+                f"Nothing was enrolled, since this cannot be used: {itemised(problems)}."
                 + _advice(problems, "use --force")
             )
         if others := {owners.get(chunk.recording, label) for chunk in new} - {label}:
@@ -148,10 +141,10 @@ def enroll(
             raise TimitidError("Nothing was enrolled: the speech is too short or too narrow.")
         if not force and (doubtful := doubts(trained, before)):
             raise TimitidError(
-                f"Nothing was enrolled: {some(doubtful, 20, '; ')}. If all is well, use --force."
+                f"Nothing was enrolled: {itemised(doubtful)}. If all is well, use --force."
             )
         table = write(path, trained, notes)
-    _log.info("%s %s.", "Extended" if label in owners.values() else "Added", printable(label))
+    log.info("%s %s.", "Extended" if label in owners.values() else "Added", printable(label))
     return table
 
 
@@ -169,13 +162,13 @@ def _usable(
     if not chunks:
         whose = "of the background " if background else ""
         raise TimitidError(
-            f"No recording {whose}is usable: {some(problems, 20, '; ') or 'none was given'}."
+            f"No recording {whose}is usable: {itemised(problems) or 'none was given'}."
             + _advice(problems, "set vad=false")
         )
     if problems:
-        _log.warning("Left out as unusable: %s.", some(problems, 20, "; "))
+        log.warning("Left out as unusable: %s.", itemised(problems))
     if lost := {label for label, _ in clips} - {chunk.label for chunk in chunks}:
-        _log.warning("Left out for having no usable recording: %s.", some(sorted(lost)))
+        log.warning("Left out for having no usable recording: %s.", some(sorted(lost)))
     return chunks
 
 

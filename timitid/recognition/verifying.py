@@ -6,15 +6,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from timitid.audio.decode import Audio
-from timitid.audio.recordings import Clip, Recording, clips_of
+from timitid.audio.recordings import Clip, Recording, clips_of, each_clip
 from timitid.errors import AudioError, TimitidError
 from timitid.parallel import spread, threads
 from timitid.paths import AnyPath
 from timitid.pipeline.calibration import FALSE_ACCEPTS, allowed
-from timitid.pipeline.enrolment import Enrolment, embedded, read_chunks
+from timitid.pipeline.enrolment import Enrolment, read_chunks
 from timitid.pipeline.recipe import Recipe
 from timitid.pipeline.trained import Trained
-from timitid.progress import bar
 from timitid.recognition.judging import MOST_SECONDS, Evidence, Judge, judge_of
 from timitid.recognition.listing import labelled_clips
 from timitid.recognition.recogniser import recogniser
@@ -77,16 +76,12 @@ def answers(
     clips = [clip for clip, _ in labelled_clips(recordings, judge.trained)]
 
     def answer(clip: Clip) -> Answer:
-        try:
-            found = judge.weigh(clip.read(most=MOST_SECONDS))
-            return _answer(clip.name, found, found.trained.labels.index(label), false_accepts)
-        except AudioError as error:
-            return Answer(clip.name, "unusable", reason=str(error))
-        finally:
-            step()
+        found = judge.weigh(clip.read(most=MOST_SECONDS))
+        return _answer(clip.name, found, found.trained.labels.index(label), false_accepts)
 
-    with threads(jobs), bar("Verifying", len(clips)) as step:
-        return spread(answer, clips)
+    with threads(jobs):
+        found = zip(clips, each_clip(answer, clips, "Verifying"), strict=True)
+    return [Answer(c.name, "unusable", reason=a) if isinstance(a, str) else a for c, a in found]
 
 
 def compare(
@@ -143,7 +138,7 @@ def _enrolled(clip: Clip, recipe: Recipe) -> tuple[Audio, Judge]:
     chunks, problems = read_chunks(
         [("", clip._replace(read=partial(clip.read, most=MOST_SECONDS)))], recipe.chunking
     )
-    if not (chunks := embedded(chunks, recipe.chunking) if recipe.pooled else chunks):
+    if not (chunks := recipe.enrolled(chunks)):
         raise AudioError(problems[0] if problems else f"{clip.name} (too short)")
     enrolment = Enrolment(chunks, recipe.features.rate)
     return clip.read(most=MOST_SECONDS), Judge(recogniser(recipe, enrolment, calls=False)[0])

@@ -1,6 +1,5 @@
 """The speech that a user enrols: a corpus or a dictionary, by label."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from timitid.corpora.reading import CorpusSource, read_corpus
 from timitid.errors import AudioError, TimitidError
 from timitid.settings import check_known
 from timitid.task import Task
-from timitid.text import tidy
+from timitid.text import log, tidy
 
 type Group = CorpusSource | Mapping[str, Recordings]
 
@@ -41,12 +40,11 @@ def roster(
         return Roster(clips, label, Task.of(label, task), False)
     table = (corpus := read_corpus(group, label, task, labelled=side == "train")).table
     for note in corpus.notes:
-        logging.getLogger("timitid").info("%s", note)
+        log.info("%s", note)
     if {"train", "test"} <= set(table["split"]):
         table = table[table["split"] == side]
-    columns = ["label", "speaker", "problem", "path", "start", "end", "channel"]
-    for row, name, speaker, problem, *span in table[columns].itertuples():
-        read = partial(_refuse, problem) if problem else partial(read_audio, *span)
+    for row, name, speaker, problem in table[["label", "speaker", "problem"]].itertuples():
+        read = partial(_refuse, problem) if problem else partial(read_audio, *corpus.spans[row])
         clips.append((name, Clip(corpus.name_row(row), read, speaker)))
     return Roster(clips, corpus.label, corpus.task, corpus.synthetic)
 
@@ -59,6 +57,8 @@ def turns_of(tables: Sequence[Any], speaker: str) -> list[Clip]:
         parts = [read_audio(path, start + _EDGE, end - _EDGE, side) for start, end, side in spans]
         return Audio(np.concatenate([part.samples for part in parts]), parts[0].rate)
 
+    if not tables:
+        raise TimitidError("No turns were given.")
     table = pd.concat([read_corpus(each).table for each in tables], ignore_index=True)
     check_known(speaker, table["label"], "speaker of these turns")
     table = table.assign(length=table["end"] - table["start"]).sort_values(

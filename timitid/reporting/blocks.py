@@ -7,7 +7,6 @@ import numpy as np
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, without their yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
-KEY = "Marks:"  # begins the line of a note that must stand under every part of its table
 SYNTHETIC = "The voices are synthetic: this is no measure of real speech."
 
 
@@ -25,7 +24,12 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     text_columns: int = 1  # the leading columns, which are set left; figures follow, set right
-    note: str = ""  # a terminal keeps its lines apart
+    note: str = ""
+    key: str = ""  # to its marks. It stands under every part of a table that is cut
+
+    @property
+    def notes(self) -> list[str]:
+        return list(filter(None, [self.key, self.note]))
 
 
 @dataclass(frozen=True)

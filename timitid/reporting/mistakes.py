@@ -7,6 +7,7 @@ import numpy as np
 
 from timitid.reporting.blocks import Block, Confusions, Table
 from timitid.reporting.results import Result
+from timitid.sequences import grouped
 
 LEGIBLE_LABELS = 25
 MOST_CONFUSIONS = 40
@@ -37,9 +38,7 @@ def _matrix(pairs: Counter[tuple[str, str]]) -> list[Confusions]:
 
 
 def _commonest(cell: Result, pairs: list[tuple[str, str]]) -> Table:
-    missed: dict[tuple[str, str], list[int]] = {}
-    for trial in np.flatnonzero(~cell.trials["correct"]).tolist():
-        missed.setdefault(pairs[trial], []).append(trial)
+    missed = grouped(np.flatnonzero(~cell.trials["correct"]).tolist(), pairs.__getitem__)
     rows = []
     for pair in sorted(missed, key=lambda pair: -len(missed[pair]))[:MOST_CONFUSIONS]:
         first, *others = (_recording(cell, trial) for trial in missed[pair][:FILES_FOR_A_CONFUSION])

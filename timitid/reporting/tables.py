@@ -1,15 +1,16 @@
 """The tables of results: the papers' own shapes, and every cell's metrics."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from math import isnan
 
 from timitid.reporting import grids
-from timitid.reporting.blocks import KEY, Strong, Table, span
+from timitid.reporting.blocks import Strong, Table, span
 from timitid.reporting.grids import Comparison, Grid
 from timitid.reporting.results import SESSIONS, Result
 from timitid.sequences import grouped
 
-MARKS = {"best": "* ", "close": "= "}
+_MARKS = {"best": "* ", "close": "= "}
 
 type Columns = dict[str, Callable[[Result], str]]
 
@@ -20,10 +21,11 @@ def accuracy_table(grid: Grid) -> Table:
     form = "{:.1f}" if all(round(figure, 1) == figure for figure in quoted) else "{:.2f}"
 
     def entries(cell: Result) -> list[str]:
-        return [_marked(cell), *([number(cell["paper"], form)] if quoted else [])]
+        return [marked(cell), *([number(cell["paper"], form)] if quoted else [])]
 
-    note = f"{legend(grid)}\n{_conditions(grid)}".strip()
-    return _pivot("Accuracy (%)", grid.cells, grid.axes, entries, note, ["paper"] * bool(quoted))
+    note, beside = _conditions(grid), ["paper"] * bool(quoted)
+    table = _pivot("Accuracy (%)", grid.cells, grid.axes, entries, note, beside)
+    return replace(table, key=legend(grid))
 
 
 def size_table(grid: Grid) -> Table:
@@ -103,7 +105,7 @@ def detail_tables(grid: Grid) -> list[Table]:
     names = grid.axes or ["model"]
     certainty: Columns = {
         "Right": lambda cell: f"{cell['correct']:,} / {cell['trials']:,}",
-        "Accuracy (%)": _marked,
+        "Accuracy (%)": marked,
         "95% interval": _interval,
         "Behind best": lambda cell: _percent(cell, "behind"),
         "Corrected p": p_value,
@@ -125,7 +127,7 @@ def detail_tables(grid: Grid) -> list[Table]:
     blanks = "" if complete else "Blanks need scores that were not computed, as under a beam."
     units = "Parameters are those of one label's model. Times are CPU time."
     return [
-        listing("Each cell against the best", grid.cells, names, certainty, legend(grid)),
+        listing("Each cell against the best", grid.cells, names, certainty, key=legend(grid)),
         listing("Other metrics", grid.cells, names, others, blanks),
         listing("Costs", grid.cells, names, costs, units),
     ]
@@ -136,16 +138,16 @@ def listing(
     cells: Sequence[Result],
     names: list[str],
     columns: Columns,
-    note: str,
+    note: str = "",
+    key: str = "",
 ) -> Table:
     """A row for each cell: its settings of these names, then the columns."""
     rows = [
         [*(grids.shown(cell, name) for name in names), *(show(cell) for show in columns.values())]
         for cell in cells
     ]
-    return Table(
-        title, [*map(grids.heading, names), *map(str.strip, columns)], rows, len(names), note
-    )
+    header = [*map(grids.heading, names), *map(str.strip, columns)]
+    return Table(title, header, rows, len(names), note, key)
 
 
 def _pivot(
@@ -217,15 +219,16 @@ def legend(grid: Grid) -> str:
     if len(grid.comparisons) == len(grid.cells):
         return ""
     scope = f" of its {' and '.join(grid.apart) or 'trials'}" if len(grid.comparisons) > 1 else ""
-    return f"{KEY} * best{scope}; = cannot be told from it (corrected paired test, 5%)."
+    return f"Marks: * best{scope}; = cannot be told from it (corrected paired test, 5%)."
 
 
 def p_value(cell: Result) -> str:
     return number(cell["p_holm"], "{:.3f}").replace("0.000", "<0.001")
 
 
-def _marked(cell: Result) -> str:
-    text = MARKS.get(cell["standing"], "") + _percent(cell, "accuracy")
+def marked(cell: Result, figure: str = "") -> str:
+    """Its standing, before the accuracy or another figure."""
+    text = _MARKS.get(cell["standing"], "") + (figure or _percent(cell, "accuracy"))
     return Strong(text) if cell["standing"] == "best" else text
 
 

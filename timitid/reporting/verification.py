@@ -10,7 +10,7 @@ import pandas as pd
 from timitid.evaluation import verification
 from timitid.evaluation.verification import Verified, verified
 from timitid.reporting import charts, contents, grids, tables
-from timitid.reporting.blocks import COLOURS, Block, Section, Strong, Table
+from timitid.reporting.blocks import COLOURS, Block, Section, Table
 from timitid.reporting.grids import Grid
 from timitid.reporting.report import Report
 from timitid.reporting.results import Result
@@ -159,23 +159,21 @@ def _interval(figures: dict[str, float], name: str, form: str) -> str:
 
 
 def _headline(grid: Grid) -> list[Block]:
-    def eer(cell: Result) -> str:
-        text = f"{tables.MARKS.get(cell['standing'], '')}{cell['eer']:.2f}"
-        return Strong(text) if cell["standing"] == "best" else text
-
-    columns: tables.Columns = {"EER (%)": eer}
+    columns: tables.Columns = {"EER (%)": lambda cell: tables.marked(cell, f"{cell['eer']:.2f}")}
     columns["95% interval"] = lambda cell: _interval(cell.figures, "eer", "{:.2f}")
     figures = _costs(grid, "min", "act") | {"minCllr": "min_cllr"}
     known = {h: n for h, n in figures.items() if any(np.isfinite(cell[n]) for cell in grid.cells)}
     columns |= {heading: tables.figure(name, "{:.3f}") for heading, name in known.items()}
     blanks = UNCALIBRATED if any(np.isnan(cell["cllr"]) for cell in grid.cells) else ""
-    note = f"{tables.legend(grid)}\n{blanks}".strip()
+    table = tables.listing(
+        "Verification", grid.cells, _names(grid), columns, blanks, tables.legend(grid)
+    )
     said = [
         f"{grids.describe(cell, _names(grid))}: {each}"
         for cell in grid.cells
         for each in getattr(cell, "scores").notes  # noqa: B009
     ]
-    return [tables.listing("Verification", grid.cells, _names(grid), columns, note), *said]
+    return [table, *said]
 
 
 def _details(grid: Grid) -> Iterator[Block]:
@@ -190,13 +188,13 @@ def _details(grid: Grid) -> Iterator[Block]:
         for heading, name in _costs(grid, "min", "act").items()
         if any(np.isfinite(cell[name]) for cell in grid.cells)
     }
-    yield tables.listing("95% intervals of the costs", grid.cells, names, columns, "")
+    yield tables.listing("95% intervals of the costs", grid.cells, names, columns)
     if len(grid.cells) > len(grid.comparisons):
         columns = {
             "EER behind best": tables.figure("behind", "{:.2f}"),
             "Corrected p": tables.p_value,
         }
-        yield tables.listing("Each cell against the best", grid.cells, names, columns, "")
+        yield tables.listing("Each cell against the best", grid.cells, names, columns)
 
 
 def _groups(grid: Grid) -> Iterator[Table]:

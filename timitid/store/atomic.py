@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from timitid.errors import TimitidError
+from timitid.errors import trying
 
 PARTIAL_SUFFIX = ".timitid-partial"
 
@@ -24,7 +24,7 @@ def replacing(path: Path, *, sync: bool = True, private: Path | None = None) -> 
     A file for its owner alone names that sibling as `private`.
     """
     partial = private or path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
-    try:
+    with trying(f"write {path}"):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             partial.unlink(missing_ok=True)
@@ -40,5 +40,3 @@ def replacing(path: Path, *, sync: bool = True, private: Path | None = None) -> 
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise TimitidError(f"Cannot write {path}: {error.strerror}.") from error

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from timitid.errors import TimitidError
+from timitid.errors import TimitidError, trying
 from timitid.store.atomic import write_atomically
 
 # The digest of every file that timitid has written here. An edited file is the user's.
@@ -41,10 +41,8 @@ def _ledger(folder: Path) -> set[bytes]:
 
 
 def _read(path: Path) -> bytes | None:
-    try:
+    with trying(f"write {path}"):
         return path.read_bytes() if path.exists() else None
-    except OSError as error:
-        raise TimitidError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _digest(content: bytes) -> bytes:

@@ -49,10 +49,8 @@ class Encoder:
                 f"{name} is not a speech model with safetensors weights that Transformers can load."
             ) from error
         self._whisper = model.config.model_type == "whisper"
-        self._model, self.depth = (
-            model.encoder if self._whisper else model,
-            model.config.num_hidden_layers,
-        )
+        self._model = model.encoder if self._whisper else model
+        self.depth = model.config.num_hidden_layers
         digest = hashlib.sha256()
         for weights in self._model.state_dict().values():
             digest.update(weights.numpy().tobytes())

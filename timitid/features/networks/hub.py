@@ -1,7 +1,6 @@
 """Networks from the Hugging Face Hub, which keeps them in its own cache."""
 
 import hashlib
-import logging
 import re
 from functools import cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from timitid.errors import NetworkError
 from timitid.paths import expanded
+from timitid.text import log
 
 _SECONDS = 5  # to wait for the hub's first answer
 _FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/(.+\.onnx)(?:@([\w.-]+))?")
@@ -51,7 +51,7 @@ def fetch(name: str) -> Path:
     advice = f"Download {url} and name it with --set network=FILE, or in TIMITID_NETWORK."
     if not isinstance(path := hub.try_to_load_from_cache(repository, file, revision=revision), str):
         check_reachable(url, advice)
-        logging.getLogger("timitid").warning("Downloading %s, once.", credit or url)
+        log.warning("Downloading %s, once.", credit or url)
         try:
             path = hub.hf_hub_download(repository, file, revision=revision)
         except Exception as error:  # the hub's errors have no common root

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from timitid.errors import NetworkError
+from timitid.errors import NetworkError, trying
 from timitid.features.filterbank import Filterbank, mel_edges
 from timitid.features.networks import RATE, campplus
 from timitid.kernels.vector import HAS_PAIRS
@@ -33,11 +33,9 @@ class Network:
     """Calls may come from several threads. Each runs on its own, as a kernel does."""
 
     def __init__(self, path: Path, name: str, exact: bool) -> None:
-        try:
+        with trying(f"read the network {path}", NetworkError):
             # From bytes, so that what runs is what was digested, and names no other file.
             self.name, self.digest = name, hashlib.sha256(content := path.read_bytes()).hexdigest()
-        except OSError as error:
-            raise NetworkError(f"Cannot read the network {path}: {error.strerror}.") from error
         quantising = HAS_PAIRS and not exact
         family, arrays = campplus.recalled(self.digest) if quantising else ("", [])
         if not arrays:

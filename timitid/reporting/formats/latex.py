@@ -30,7 +30,7 @@ ROWS_TO_A_FLOAT = 40
 
 def render(table: Table, subject: str, label: str) -> str:
     figures = len(table.header) - table.text_columns
-    floats, note = [], table.note.replace("\n", " ")
+    floats, note = [], " ".join(table.notes)
     for first in range(0, len(table.rows), ROWS_TO_A_FLOAT):
         caption = f"{subject}. {table.title}{', continued' if first else ''}. {note}"
         lines = [

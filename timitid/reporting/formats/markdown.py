@@ -25,8 +25,8 @@ def _paragraphs(blocks: Sequence[Block], level: int) -> Iterator[str]:
             case Table():
                 yield _text(Strong(block.title))
                 yield _table(block)
-                if block.note:
-                    yield _text(block.note.replace("\n", " "))
+                if block.notes:
+                    yield _text(" ".join(block.notes))
             case Code():
                 fence = max(re.findall("`+", block), key=len, default="") + "```"
                 yield f"{fence}\n{block.rstrip()}\n{fence}"

@@ -39,9 +39,9 @@ def _element(block: Block, level: int) -> str:
                 return f"<details><summary>{title}</summary>\n{body}</details>"
             return f"<section><h{level}>{title}</h{level}>\n{body}</section>"
         case Table():
-            return _figure(block, _table(block))
+            return _figure(block.title, _table(block), block.notes)
         case Chart() | Confusions():
-            return _figure(block, svg.render(draw(block)))
+            return _figure(block.title, svg.render(draw(block)), block.note.splitlines())
         case Code():
             return f"<pre>{'<br>'.join(map(escape, block.splitlines()))}</pre>"
         case _:
@@ -52,9 +52,9 @@ def _text(text: str) -> str:
     return f"<strong>{escape(text)}</strong>" if isinstance(text, Strong) else escape(text)
 
 
-def _figure(block: Table | Chart | Confusions, body: str) -> str:
-    note = "".join(f'<p class="note">{escape(line)}</p>' for line in block.note.splitlines())
-    return f"<figure><figcaption>{escape(block.title)}</figcaption>{body}{note}</figure>"
+def _figure(title: str, body: str, notes: Sequence[str]) -> str:
+    note = "".join(f'<p class="note">{escape(line)}</p>' for line in notes)
+    return f"<figure><figcaption>{escape(title)}</figcaption>{body}{note}</figure>"
 
 
 def _table(table: Table) -> str:

@@ -10,7 +10,7 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.segment import Segment
 from rich.text import Text
 
-from timitid.reporting.blocks import KEY, Block, Section, Strong, Table
+from timitid.reporting.blocks import Block, Section, Strong, Table
 from timitid.text import printable
 
 
@@ -43,9 +43,8 @@ def _renderables(blocks: Sequence[Block], width: int) -> Iterator[RenderableType
                         yield Text()
                         yield _text(Strong(block.title + ", continued" * bool(index)))
                     yield _table(block, columns, gap)
-                    for line in block.note.splitlines():
-                        if index == len(parts) - 1 or line.startswith(KEY):
-                            yield Text(printable(line), style="dim")
+                    notes = block.notes if index == len(parts) - 1 else filter(None, [block.key])
+                    yield from (Text(printable(line), style="dim") for line in notes)
             case str():
                 yield _text(block)
 
