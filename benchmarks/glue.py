@@ -64,7 +64,8 @@ def main(manifest: Path) -> None:
             )
             if first:
                 file.seek(first)
-            clip = file.read(last - first or -1, "float32")
+            file.seekable = bool  # or soundfile seeks after reading, and FLAC decodes frames again
+            clip = file.read(last - first or file.frames, "float32")
             clips.append(soxr.resample(clip - clip.mean(), file.samplerate, 8000))
     train: dict[str, list[np.ndarray]] = {}
     test, truth = [], []

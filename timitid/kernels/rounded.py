@@ -97,7 +97,8 @@ def _least_square(shape: tuple[int, ...], book: np.ndarray, rows: np.ndarray) ->
         total = add_products(item(book, k, 2 * half), zero, zero)
         for j in range(half):
             first = add_pairs(load(rows, j, 0), item(book, k, half + j))
-            second = add_pairs(load(rows, half + j, 0), item(book, k, j))
+            # Column 0, unknown to the compiler, which would hoist more than the registers hold.
+            second = add_pairs(load(rows, half + j, k >> 40), item(book, k, j))
             total = add_products(total, first, second)
         best = maximum(best, total)
     return maximum(as_float(load(rows, 2 * half, 0) - best - best), 0.0)
