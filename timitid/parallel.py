@@ -1,13 +1,15 @@
 """Threads for serial `nogil` kernels, and the CPU clock that follows work across them."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from timitid.errors import TimitidError
 
@@ -22,13 +24,19 @@ _state = _ThreadState()
 _blas = threading.Lock()
 
 
+@lru_cache(maxsize=1)
+def _libraries(_modules: int) -> ThreadpoolController:
+    """The search takes milliseconds, and new libraries come with imports."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def _one_blas_thread() -> Iterator[None]:
     """Only the first of overlapping callers sets the limit: a later one would "restore" it to 1."""
     with ExitStack() as stack:
         if _blas.acquire(blocking=False):
             stack.callback(_blas.release)
-            stack.enter_context(threadpool_limits(1, "blas"))
+            stack.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
         yield
 
 

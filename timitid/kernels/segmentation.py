@@ -135,12 +135,13 @@ def _recurse(scores: np.ndarray, shortest: int, best: np.ndarray) -> None:
         for d in range(shortest, len(scores)):
             values = maximum(values, load_half(best, 0, now - d) + load_half(scores, d, first))
         store(best, 0, now, values)
+        own = best[0, now:]
         for t in range(HALF):
-            value = item(best, 0, now + t)
+            value = own[t]
             for d in range(t, 0, -1):
-                candidate = item(best, 0, now + t - d) + item(scores, d, first + t)
+                candidate = own[t - d] + item(scores, d, first + t)
                 value = candidate if candidate > value else value
-            best[0, now + t] = value
+            own[t] = value
 
 
 @inline
@@ -180,8 +181,10 @@ def _advance(
         now = past + index * LANES
         peak = project(terms, tiles[index], emissions, now)
         if search.rule == BY_MIXTURE:
-            for row in range(len(emissions)):
-                store(ratios, row, now, exp_above(load(emissions, row, now) - peak, _LOG_TINY))
+            for row in range(0, len(emissions), 2):
+                a, b = load(emissions, row, now) - peak, load(emissions, row + 1, now) - peak
+                store(ratios, row, now, exp_above(a, _LOG_TINY))
+                store(ratios, row + 1, now, exp_above(b, _LOG_TINY))
             store(ratios, len(emissions), now, peak)
         if index < first:
             continue
