@@ -10,7 +10,7 @@ import pandas as pd
 from sets import PEOPLE, RATE, Embedded, embedded, listed, main, table
 
 import timitid
-from timitid.audio.decode import find_audio
+from timitid.audio.files import find_audio
 from timitid.audio.recordings import Clip
 from timitid.parallel import threads
 from timitid.pipeline.calibration import COSINE, FALSE_ACCEPTS, tied

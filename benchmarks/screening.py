@@ -11,7 +11,8 @@ from sets import PEOPLE, RATE, degrader, listed, samples
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from timitid.audio.decode import Audio, find_audio
+from timitid.audio.decode import Audio
+from timitid.audio.files import find_audio
 from timitid.audio.voices import Voice
 from timitid.features import screening
 from timitid.sequences import evenly

@@ -10,8 +10,9 @@ import soundfile
 import soxr
 from recordings import encode, save, speech, touch
 
-from timitid.audio.decode import Audio, as_audio, find_audio, read_audio, resample
+from timitid.audio.decode import Audio, as_audio, read_audio, resample
 from timitid.audio.examine import _line_spectrum, examine, measure_band
+from timitid.audio.files import find_audio
 from timitid.errors import AudioError
 
 

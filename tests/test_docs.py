@@ -4,6 +4,8 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -86,3 +88,10 @@ def test_every_setting_and_public_name_is_documented():
 def test_ci_runs_the_readmes_test_command():
     (command,) = re.findall(r"^.*pytest$", (ROOT / "README.md").read_text("utf-8"), re.M)
     assert command in (ROOT / ".ci" / "run").read_text()
+
+
+def test_the_functions_that_stand_for_the_papers_equations_exist():
+    named = re.findall(r"`([\w/]+)\.py`, `([\w.]+)`", (ROOT / "docs/methods.md").read_text("utf-8"))
+    assert len(named) > 10
+    for module, name in named:
+        assert callable(attrgetter(name)(import_module(f"timitid.{module.replace('/', '.')}")))

@@ -8,8 +8,9 @@ import soxr
 from recordings import encode, plan, save, speech, touch
 from scipy.signal import welch
 
-from timitid.audio.decode import find_audio, resample
+from timitid.audio.decode import resample
 from timitid.audio.examine import Finding, examine
+from timitid.audio.files import find_audio
 from timitid.corpora.band import shared_rate
 from timitid.corpora.copies import find_copies
 from timitid.corpora.protocol import make_protocol

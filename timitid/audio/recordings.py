@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from timitid.audio.decode import Audio, array_blocks, as_audio, file_blocks, find_audio, read_audio
+from timitid.audio.decode import Audio, array_blocks, as_audio, file_blocks, read_audio
+from timitid.audio.files import find_audio
 from timitid.audio.limits import Block
 from timitid.errors import AudioError, TimitidError
 from timitid.parallel import spread

@@ -3,7 +3,7 @@
 import os
 from functools import cache
 
-from timitid.audio.decode import AUDIO_NAME
+from timitid.audio.files import AUDIO_NAME
 from timitid.corpora.reading import Corpus
 from timitid.sequences import grouped
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timitid.audio.decode import AUDIO_NAME, passed_over
+from timitid.audio.files import AUDIO_NAME, passed_over
 from timitid.corpora.layouts import (
     SIDES,
     SPARE,

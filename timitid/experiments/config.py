@@ -8,8 +8,8 @@ from typing import Any
 
 import tomli_w
 
-from timitid.errors import TimitidError
-from timitid.paths import AnyPath, expanded, read_text
+from timitid.errors import TimitidError, trying
+from timitid.paths import AnyPath, expanded
 from timitid.settings import checked, spelt
 
 type Table = dict[str, Any]
@@ -107,9 +107,10 @@ class Config:
 
 def read_toml(path: AnyPath) -> Table:
     try:
-        return tomllib.loads(read_text(expanded(path)))
+        with trying(f"read {path}"):
+            return tomllib.loads(expanded(path).read_text("utf-8-sig"))
     except ValueError as error:
-        raise TimitidError(f"{path} is not a TOML file: {error}.") from error
+        raise TimitidError(f"{path} is not a TOML file in UTF-8: {error}.") from error
 
 
 def listed(name: str, value: Any) -> list[Any]:

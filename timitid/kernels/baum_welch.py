@@ -11,9 +11,9 @@ import numpy as np
 
 from timitid.kernels.elementary import aligned, exp, maximum
 from timitid.kernels.gaussians import density_terms, maximise, split_into_empty
-from timitid.kernels.jit import inline, kernel
+from timitid.kernels.jit import inline, kernel, zeros
 from timitid.kernels.tiles import accumulate, by_vector, pack, project
-from timitid.kernels.vector import LANES, item, lane_sum, load, store, zeros
+from timitid.kernels.vector import LANES, item, lane_sum, load, store
 
 _TRANSITION_PRIOR = 0.5  # pseudo-counts, so that no allowed move becomes impossible
 _TINY = 1e-280

@@ -4,8 +4,8 @@ import numpy as np
 
 from timitid.kernels.elementary import aligned, log, maximum, padded
 from timitid.kernels.framing import count_frames, frame_buffer, load_frames, unload
-from timitid.kernels.jit import inline, kernel
-from timitid.kernels.vector import HALF, Vector, item, lane_sum, load_half, splat_half, store, zeros
+from timitid.kernels.jit import inline, kernel, zeros
+from timitid.kernels.vector import HALF, Vector, item, lane_sum, load_half, splat_half, store
 
 Complex = tuple[Vector, Vector]
 

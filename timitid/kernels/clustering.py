@@ -4,9 +4,9 @@ import numpy as np
 
 from timitid.kernels.elementary import aligned
 from timitid.kernels.gaussians import density_terms, distance_terms, maximise, split_into_empty
-from timitid.kernels.jit import kernel, summed_over_blocks
+from timitid.kernels.jit import kernel, summed_over_blocks, zeros
 from timitid.kernels.tiles import accumulate, nearest, posteriors
-from timitid.kernels.vector import LANES, item, lane_sum, load, store, zeros
+from timitid.kernels.vector import LANES, item, lane_sum, load, store
 
 # How vectors are given to components.
 BY_DISTANCE, BY_DENSITY, BY_POSTERIOR = range(3)

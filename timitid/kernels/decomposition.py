@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from timitid.kernels.jit import inline, kernel
-from timitid.kernels.vector import item, zeros
+from timitid.kernels.jit import inline, kernel, zeros
+from timitid.kernels.vector import item
 
 
 @kernel

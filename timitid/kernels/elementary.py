@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from timitid.kernels.jit import inline, kernel
-from timitid.kernels.vector import Vector, exponent_of, low_bits_as_exponent, where_less, zeros
+from timitid.kernels.jit import inline, kernel, zeros
+from timitid.kernels.vector import Vector, exponent_of, low_bits_as_exponent, where_less
 
 IMPOSSIBLE = -1e30  # a log probability of zero that gives no NaN when subtracted from itself
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from timitid.kernels.elementary import aligned, maximum
-from timitid.kernels.jit import kernel
+from timitid.kernels.jit import kernel, zeros
 from timitid.kernels.tiles import log_sum, nearest, pack_span, project
-from timitid.kernels.vector import LANES, lane_sum, load, splat, sqrt, store, zeros
+from timitid.kernels.vector import LANES, lane_sum, load, splat, sqrt, store
 
 EUCLIDEAN, SQUARED, LIKELIHOOD = range(3)
 

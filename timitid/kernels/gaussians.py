@@ -10,9 +10,8 @@ import math
 import numpy as np
 
 from timitid.kernels.elementary import IMPOSSIBLE, padded
-from timitid.kernels.jit import inline, kernel
+from timitid.kernels.jit import inline, kernel, zeros
 from timitid.kernels.tiles import ROWS
-from timitid.kernels.vector import zeros
 
 RESOLUTION = 1e-6  # the least variance, for its mean's square, that float32 terms can stand for
 _LOG_2PI = math.log(2 * math.pi)

@@ -7,11 +7,11 @@ from functools import cache
 from typing import Any, cast
 
 import numba
-from numba.core import event
+from numba.core import cgutils, event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.types.misc import unliteral
-from numba.extending import overload
+from numba.extending import intrinsic, overload
 
 from timitid.errors import TimitidError
 from timitid.kernels.caching import CACHE_FOLDER, Cache
@@ -73,6 +73,22 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a piece of an inner loop. It allocates nothing, so it counts no references."""
     return cast(Function, _piece(function, _nrt=False, forceinline=True))
+
+
+@intrinsic
+def zeros(_: Any, shape: Any, dtype: Any) -> Any:
+    """Numba's `np.zeros` takes a tenth of a second to compile, for each kind of array."""
+    array = numba.types.Array(dtype.dtype, getattr(shape, "count", 1), "C")
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        from numba.np import arrayobj  # slow to import, and only compiling needs it
+
+        _, sizes = arrayobj._parse_empty_args(context, builder, signature, args)
+        new = arrayobj._empty_nd_impl(context, builder, array, sizes)
+        cgutils.memset(builder, new.data, builder.mul(new.itemsize, new.nitems), 0)
+        return new._getvalue()
+
+    return array(shape, dtype), generate
 
 
 def summed_over_blocks(step: Callable[..., Any]) -> Callable[..., Any]:

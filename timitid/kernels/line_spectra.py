@@ -4,8 +4,8 @@ import numpy as np
 
 from timitid.kernels.elementary import aligned, padded
 from timitid.kernels.framing import count_frames, frame_buffer, load_frames, unload
-from timitid.kernels.jit import inline, kernel
-from timitid.kernels.vector import HALF, Vector, lane_sum, load_half, store, zeros
+from timitid.kernels.jit import inline, kernel, zeros
+from timitid.kernels.vector import HALF, Vector, lane_sum, load_half, store
 
 _NOISE_FLOOR = 1e-9  # of the frame's energy: it keeps the predictor of a pure tone stable
 _LAGS_AT_ONCE = 4

@@ -8,7 +8,7 @@ import numpy as np
 
 from timitid.kernels.elementary import aligned, maximum
 from timitid.kernels.frame_scores import CHUNK
-from timitid.kernels.jit import inline, kernel
+from timitid.kernels.jit import inline, kernel, zeros
 from timitid.kernels.tiles import pack_span
 from timitid.kernels.vector import (
     LANES,
@@ -24,7 +24,6 @@ from timitid.kernels.vector import (
     sqrt,
     store,
     where_less,
-    zeros,
 )
 
 _CODEWORD, _FRAME = 10_900.0, 21_800.0  # the longest of each, so that their sum has 16 bits

@@ -11,7 +11,7 @@ import numpy as np
 
 from timitid.kernels.beam import prune, stride
 from timitid.kernels.elementary import IMPOSSIBLE, aligned, exp_above, log, maximum, padded
-from timitid.kernels.jit import inline, kernel
+from timitid.kernels.jit import inline, kernel, zeros
 from timitid.kernels.tiles import ROWS, log_sum, pack_span, project, put
 from timitid.kernels.vector import (
     HALF,
@@ -25,7 +25,6 @@ from timitid.kernels.vector import (
     splat_half,
     store,
     where_less,
-    zeros,
 )
 
 BY_CENTROID, BY_MIXTURE, BY_BEST_COMPONENT = range(3)  # eq. 3, eq. 12, eq. 14

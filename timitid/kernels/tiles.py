@@ -9,7 +9,7 @@ constant. Vectors are centred first, or float32 would lose the small variances.
 import numpy as np
 
 from timitid.kernels.elementary import IMPOSSIBLE, aligned, exp, log, maximum, padded
-from timitid.kernels.jit import inline, kernel
+from timitid.kernels.jit import inline, kernel, zeros
 from timitid.kernels.vector import (
     HALF,
     LANES,
@@ -20,7 +20,6 @@ from timitid.kernels.vector import (
     store,
     transpose,
     where_less,
-    zeros,
 )
 
 ROWS = 4  # components computed at once; every matrix of terms is padded to a multiple

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from timitid.kernels.jit import kernel
+from timitid.kernels.jit import kernel, zeros
 from timitid.kernels.tiles import pack
-from timitid.kernels.vector import LANES, zeros
+from timitid.kernels.vector import LANES
 
 
 @kernel

@@ -94,22 +94,6 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define_operator(getattr(operator, f"i{_name}"), _instruction)
 
 
-@intrinsic
-def zeros(_: Any, shape: Any, dtype: Any) -> Any:
-    """Numba's `np.zeros` takes a tenth of a second to compile, for each kind of array."""
-    array = types.Array(dtype.dtype, getattr(shape, "count", 1), "C")
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        from numba.np import arrayobj  # slow to import, and only compiling needs it
-
-        _, sizes = arrayobj._parse_empty_args(context, builder, signature, args)
-        new = arrayobj._empty_nd_impl(context, builder, array, sizes)
-        cgutils.memset(builder, new.data, builder.mul(new.itemsize, new.nitems), 0)
-        return new._getvalue()
-
-    return array(shape, dtype), generate
-
-
 def _address(context: Any, builder: Any, array_type: Any, args: Any, element: Any) -> Any:
     """A pointer to `array[row, column]`, the first three arguments, as the type `element`."""
     array = context.make_array(array_type)(context, builder, args[0])

@@ -10,7 +10,7 @@ import numpy as np
 
 from timitid.kernels.beam import prune, stride
 from timitid.kernels.elementary import IMPOSSIBLE, aligned, log_add, maximum
-from timitid.kernels.jit import inline, kernel
+from timitid.kernels.jit import inline, kernel, zeros
 from timitid.kernels.tiles import ROWS, evaluate, pack_span
 from timitid.kernels.vector import (
     HALF,
@@ -19,7 +19,6 @@ from timitid.kernels.vector import (
     splat_half,
     store,
     transpose,
-    zeros,
 )
 
 

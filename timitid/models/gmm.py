@@ -38,16 +38,8 @@ class Gmm(Gaussians):
         mixture, count = start.copy(), len(speech.vectors)
         variances = mixture[:, len(centre) : -1]
         np.maximum(variances, floor, out=variances)
-        history = refine(
-            tiles,
-            rows,
-            mixture,
-            floor,
-            BY_POSTERIOR,
-            self.tolerance,
-            self.iterations,
-            self.overshoot,
-        )
+        stopping = self.tolerance, self.iterations
+        history = refine(tiles, rows, mixture, floor, BY_POSTERIOR, *stopping, self.overshoot)
         curve = padded_history(history / count, self.iterations)
         return Parameters(named(mixture, centre), training={"likelihood": curve})
 

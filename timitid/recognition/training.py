@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from timitid.audio.decode import AUDIO_NAME
+from timitid.audio.files import AUDIO_NAME
 from timitid.audio.recordings import Clip, Recordings, clips_of
 from timitid.errors import StoreError, TimitidError
 from timitid.parallel import threads

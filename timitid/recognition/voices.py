@@ -58,7 +58,7 @@ def turns_of(tables: Sequence[Any], speaker: str) -> list[Clip]:
         return Audio(np.concatenate([part.samples for part in parts]), parts[0].rate)
 
     if not tables:
-        raise TimitidError("No turns were given.")
+        raise TimitidError("No recordings were given.")
     table = pd.concat([read_corpus(each).table for each in tables], ignore_index=True)
     check_known(speaker, table["label"], "speaker of these turns")
     table = table.assign(length=table["end"] - table["start"]).sort_values(

@@ -117,11 +117,12 @@ def recipes(runs: Runs) -> list[Section]:
 
 def _recipe(run: Run, name: str) -> Section:
     versions = ", ".join(f"{package} {version}" for package, version in run.versions.items())
-    split = "" if run.priors else "split.csv lists its recordings and their split, and "
+    source = "CORPUS" if run.priors else "split.csv"
+    split = "" if run.priors else f"{source} lists its recordings and their split, and "
     blocks = [
         f"The corpus was {run.corpus}. In the run's folder, {split}config.toml holds the settings "
         "below.",
-        Code(f"timitid sweep {split[:9] or 'CORPUS'} --config config.toml --out again"),
+        Code(f"timitid sweep {source} --config config.toml --out again"),
         Code(run.config),
         f"Versions: {versions}.",
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from timitid.audio.decode import recordings_below
+from timitid.audio.files import recordings_below
 
 # The words for the parts of a split, and the side that each is on.
 SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"} | dict.fromkeys(

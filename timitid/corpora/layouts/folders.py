@@ -4,7 +4,7 @@ import os
 
 import pandas as pd
 
-from timitid.audio.decode import passed_over
+from timitid.audio.files import passed_over
 from timitid.corpora.copies import MICROPHONE
 from timitid.corpora.layouts import SIDES, Listing, Place, patterns
 from timitid.errors import TimitidError

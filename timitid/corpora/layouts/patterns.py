@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from timitid.audio.decode import AUDIO_NAME
+from timitid.audio.files import AUDIO_NAME
 from timitid.corpora.layouts import Listing, Place
 from timitid.errors import TimitidError
 from timitid.text import counted, printable, some
