@@ -115,7 +115,7 @@ def test_each_segment_dp_equals_enumeration(length, shortest, longest, points):
 
 @pytest.mark.parametrize(
     ("dimension", "size", "points", "longest"),
-    [(1, 1, 5, 20), (13, 12, 5, 20), (39, 3, 3, 7), (10, 5, 8, 45), (12, 8, 5, 20)],
+    [(1, 1, 5, 20), (13, 12, 5, 20), (39, 3, 3, 7), (10, 5, 8, 45), (3, 2, 9, 12), (12, 8, 5, 20)],
 )
 def test_seg_scores_match_the_plain_recursion(dimension, size, points, longest):
     model = trained("seg", dimension, size=size, points=points, max_duration=longest)

@@ -87,6 +87,12 @@ def _by_logs(search: Search, d: int, now: int, emissions: np.ndarray, parts: np.
 
 
 @inline
+def _multiplies(search: Search) -> bool:
+    """With more points, most products would leave float32's range."""
+    return search.rule == BY_MIXTURE and len(search.points) <= 8
+
+
+@inline
 def _by_products(search: Search, d: int, now: int, ratios: np.ndarray) -> Vector:
     """P(X | d) over its frames' best densities, with no exponential for this duration.
 
@@ -111,10 +117,10 @@ def _trajectory_scores(
 ) -> None:
     """d · log P(X | d). A mixture's is a sum of products, unless those leave float32's range."""
     emissions, ratios, parts, scores, _ = workspace
-    for d in range(shortest, len(search.lags) * (search.rule == BY_MIXTURE)):
+    for d in range(shortest, len(search.lags) * _multiplies(search)):
         store(scores, d, 0, _by_products(search, d, now, ratios))
     for d in range(shortest, len(search.lags)):
-        if search.rule == BY_MIXTURE and not any_less(load(scores, d, 0), 1e7 * _TINY):
+        if _multiplies(search) and not any_less(load(scores, d, 0), 1e7 * _TINY):
             score = log(load(scores, d, 0))
             for i in range(len(search.points)):
                 score += load(ratios, len(emissions), now - item(search.lags, d, i))
@@ -179,7 +185,7 @@ def _advance(
     for index in range(max(first - past // LANES, 0), last):
         now = past + index * LANES
         peak = project(terms, tiles[index], emissions, now)
-        if search.rule == BY_MIXTURE:
+        if _multiplies(search):
             for row in range(0, len(emissions), 2):
                 a, b = load(emissions, row, now) - peak, load(emissions, row + 1, now) - peak
                 store(ratios, row, now, exp_above(a, _LOG_TINY))
