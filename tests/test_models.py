@@ -297,7 +297,8 @@ def test_many_codebooks_score_closely_and_decide_exactly(dimension):
     found = model.score(tests)
     longest = np.linalg.norm(books - books.mean(axis=(0, 1)), axis=2).max()
     assert_allclose(found, expected, rtol=1e-5, atol=1e-4 * longest * dimension**0.5)
-    assert_allclose(found[-4:], expected[-4:], rtol=1e-4, atol=1e-4)
+    assert_allclose(found[-4:, :2], expected[-4:, :2], rtol=1e-5, atol=1e-5)
+    assert_allclose(found[-2:], expected[-2:], rtol=1e-4, atol=1e-4)
     clear = np.diff(np.sort(expected)[:, -2:])[:, 0] > 2e-6 * abs(expected).max(axis=1)
     assert clear.sum() > 9
     assert_array_equal(found.argmax(axis=1)[clear], expected.argmax(axis=1)[clear])

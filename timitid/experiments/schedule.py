@@ -23,7 +23,7 @@ from timitid.store.run import model_file, scores_file
 
 type Stage = list[Callable[[], None]]  # tasks that may run at once
 
-_BLOCKS_A_TASK = 4, 12  # the least and the most: each task reads its models again
+_BLOCKS_A_TASK, _FEW_BLOCKS = 4, 24
 _MODELS_A_FAMILY = 8  # they share stages; more would only delay the first finished cell
 _MOST_FAMILIES = 32  # at once
 
@@ -32,7 +32,9 @@ def finish(
     cells: Sequence[Cell], stored: Collection[str], within: Experiment, folder: Path, on: Workers
 ) -> None:
     """Finish `cells`, using the files that are `stored` whole. Earlier parts count too."""
-    blocks = int(np.clip(-(-len(within.store.blocks) // on.width), *_BLOCKS_A_TASK))
+    # Each task reads its models again, so a small corpus gets no more tasks than there are workers.
+    count = len(within.store.blocks)
+    blocks = max(_BLOCKS_A_TASK, -(-count // on.width) if count <= _FEW_BLOCKS else 0)
     families = [_stages(family, stored, within, folder, blocks) for family in _families(cells)]
     # Each thread here only waits. A few families at once keep the workers busy between stages.
     drivers = ThreadPoolExecutor(min(on.width + 1, _MOST_FAMILIES))

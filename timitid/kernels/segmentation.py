@@ -88,8 +88,8 @@ def _by_logs(search: Search, d: int, now: int, emissions: np.ndarray, parts: np.
 
 @inline
 def _multiplies(search: Search) -> bool:
-    """With more points, most products would leave float32's range."""
-    return search.rule == BY_MIXTURE and len(search.points) <= 8
+    """With more points or narrower components, too many products would leave float32's range."""
+    return search.rule == BY_MIXTURE and len(search.points) <= 8 and search.components <= 32
 
 
 @inline

@@ -36,25 +36,23 @@ class Vq(LabelModel):
     def scorer(self, parameters: Parameters, features: Features) -> Scorer:
         centre = centre_of(parameters["codewords"])
         width, measure = len(centre), EUCLIDEAN if self.distance == "euclidean" else SQUARED
-        codebooks = np.subtract(parameters["codewords"], centre, dtype=float)
+        codebooks = (np.subtract(book, centre, dtype=float) for book in parameters["codewords"])
         terms = np.array([distance_terms(book, width) for book in codebooks])
-
-        def exact(speech: Speech) -> np.ndarray:
-            return score_frames(speech.vectors, speech.offsets, centre, terms, measure)
-
         worthwhile = self.size >= 16 and self.size * (len(terms) - 1) >= 128 and width <= 64
         if not (HAS_PAIRS and measure == EUCLIDEAN and worthwhile):
-            return exact
+            return lambda x: score_frames(x.vectors, x.offsets, centre, terms, measure)
         books, gain = rounded_codebooks(parameters["codewords"] - centre)
         shape = (0,) * (books.shape[2] // 2)
 
         def rounded(speech: Speech) -> np.ndarray:
-            """Where rounding could have changed the best label, float32 decides."""
+            """Among labels that rounding could have reordered at the top, float32 decides."""
             scores = score_rounded(shape, speech.vectors, speech.offsets, centre, books, gain)
-            beaten = scores < scores.max(axis=1, keepdims=True) - 2 * width**0.5 / gain
-            if len(close := np.flatnonzero(beaten.sum(axis=1) < len(books) - 1)):
-                utterances = list(speech)
-                scores[close] = exact(Speech.join([utterances[row] for row in close]))
+            close = ~(scores < scores.max(axis=1, keepdims=True) - 2 * width**0.5 / gain)
+            for row in np.flatnonzero(close.sum(axis=1) > 1):
+                span, own = speech.offsets[row : row + 2], close[row]
+                scores[row, own] = score_frames(speech.vectors, span, centre, terms[own], measure)[
+                    0
+                ]
             return scores
 
         return rounded
