@@ -115,6 +115,8 @@ def test_somebody_is_found_enrolled_and_then_named(data, network, tmp_path):
     ]
     with pytest.raises(TimitidError, match="diarize"):
         timitid.enroll(model, "both", talk)
+    with pytest.raises(TimitidError, match="diarize"):  # two readers who are alike
+        timitid.enroll(model, "both", data / "conversations/talk1.opus")
 
 
 def test_every_format_holds_the_same_turns(data, network, tmp_path):

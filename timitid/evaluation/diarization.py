@@ -29,7 +29,7 @@ def errors(truth: Sequence[Turn], found: Sequence[Turn], collar: float = COLLAR)
     true, ours = _speaking(truth, times), _speaking(found, times)
     together = (true * seconds) @ ours.T
     right = together[linear_sum_assignment(-together)].sum()
-    due, given = (true.sum(0), ours.sum(0))
+    due, given = true.sum(0), ours.sum(0)
     both = float(np.minimum(due, given) @ seconds)
     speech = float(due @ seconds)
     return Errors(speech - both, float(given @ seconds) - both, max(both - right, 0), speech)

@@ -65,7 +65,7 @@ class Experiment:
             train = self._side(own.extractions[0], cell.labels, number, False)
             test = self._side(own.extractions[1], cell.labels, number, True, apart)
             name = cell.model_name + f"-fold{number + 1}" * (self.protocol.folds > 1)
-            name = name + "-narrow" * bool(apart)
+            name += "-narrow" * bool(apart)
             fitted = key(own.recipe, train.key, self.store.salt)
             if len(test.rows) or not apart:
                 folds.append(Fold(name, fitted, own.recipe, train, test, bool(apart)))

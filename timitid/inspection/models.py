@@ -25,8 +25,7 @@ _AXIS_NOTE = "The first axis runs over the labels, except under shared/, embedde
 
 def of_model(trained: Trained) -> Inspection:
     header, tree = trained.contents()
-    labels = trained.labels
-    training = trained.parameters.training
+    labels, training = trained.labels, trained.parameters.training
     arrays = flattened(
         {name: each for name, each in tree.items() if name not in ("labels", ATTACHED)}
     )

@@ -21,7 +21,6 @@ _SHARPNESS = 20  # nats for a cosine of 1
 _BRIEF, _LEAST = 1.5, 2.5  # seconds of a group at the start, and of a speaker
 _ROUNDS = 3
 _MANNER, _SMALL = 0.45, 0.25  # a likeness, and a share of the larger group
-_LEAST_SHARE = 1 / 8  # of a recording, for a second voice
 _USUAL = 0.85  # the agreement of one voice's recordings
 
 
@@ -79,15 +78,6 @@ def voices_of(found: Embeddings, count: int | None = None) -> np.ndarray:
     alike = np.median(voices @ voices.T) * max(len(voices) - 4, 0) / (len(voices) + 1)
     least = -np.inf if count else ANY_SITTING + (1 - ANY_SITTING) * alike
     return merged(found, groups, least, count or 1, _USUAL)
-
-
-def several_voices(found: Embeddings, least: int) -> bool:
-    """Whether the chunks of one recording are of several voices, with `least` chunks each."""
-    return several(merged(found, np.arange(count := len(found.seconds)), ANY_SITTING), count, least)
-
-
-def several(voices: np.ndarray, chunks: int, least: int) -> bool:
-    return int(np.sum(np.bincount(voices) >= max(least, chunks * _LEAST_SHARE))) > 1
 
 
 def speakers_of(

@@ -14,14 +14,14 @@ from timitid.features.screening import is_synthetic
 from timitid.models.pooled import Labelled
 from timitid.pipeline.calibration import COSINE
 from timitid.pipeline.enrolment import Chunk, Enrolment
-from timitid.pipeline.grouping import Embeddings, several_voices
 from timitid.pipeline.trained import Trained
 from timitid.recognition.judging import MOST_SECONDS, Judge
 from timitid.sequences import evenly, grouped
 
 # Cosines, as shares of what one voice gives for so much speech.
-_ANOTHER_VOICE, _SAME_VOICE = 0.55, 0.66
+_ANOTHER_VOICE, _TWO_VOICES, _SAME_VOICE = 0.55, 0.62, 0.66
 _MARGIN = 0.03  # by which another label must be nearer to a recording than its own is
+_LEAST_SHARE = 0.15  # of a recording's chunks, for a second voice
 _SURE, _UNLIKE, _JUDGED = 1.5, -2.5, 8  # for other models: nats, an LLR, and chunks
 
 
@@ -61,13 +61,32 @@ def by_embeddings(enrolment: Enrolment) -> Iterator[tuple[str, Chunk]]:
             chunk = chunks[rows[0]]  # a call is unlike the same voice in a wide band
             rest = np.setdiff1d(np.flatnonzero(narrow == narrow[rows[0]]), rows)
             name = chunk.clip and chunk.clip.name
-            if several_voices(Embeddings(own[rows], seconds[rows]), 1):
+            if _two_voices(own[rows], seconds[rows]):
                 yield f"{name} seems to hold several voices, which `diarize` would part", chunk
             elif len(rest):
-                cosines = own[rows] @ unit(own[rest].sum(axis=0)[None])[0]
-                fit = np.mean(cosines / COSINE.expected(seconds[rest].sum(), seconds[rows]))
+                fit = _likeness(own[rows], seconds[rows], own[rest], seconds[rest])
                 if fit < max(_ANOTHER_VOICE, likeness[rows].mean(axis=0).max() - _MARGIN):
                     yield f"{name} does not sound like the rest of {label}", chunk
+
+
+def _two_voices(vectors: np.ndarray, seconds: np.ndarray) -> bool:
+    """Whether the chunks fall into two unlike groups, about the two that are least alike.
+
+    On real talks this notices more of an enrolment than the clustering that `identify` uses does.
+    """
+    if len(vectors) < 2:
+        return False
+    one, other = np.unravel_index((vectors @ vectors.T).argmin(), (len(vectors),) * 2)
+    side = vectors @ (vectors[one] - vectors[other]) > 0
+    side = side if side.mean() <= 0.5 else ~side
+    if side.mean() < _LEAST_SHARE:
+        return False
+    return _likeness(vectors[side], seconds[side], vectors[~side], seconds[~side]) < _TWO_VOICES
+
+
+def _likeness(some: np.ndarray, seconds: np.ndarray, rest: np.ndarray, theirs: np.ndarray) -> float:
+    cosines = some @ unit(rest.sum(axis=0)[None])[0]
+    return float(np.mean(cosines / COSINE.expected(theirs.sum(), seconds)))
 
 
 def _by_scores(enrolment: Enrolment, before: Trained) -> Iterator[tuple[str, Chunk]]:

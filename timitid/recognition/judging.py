@@ -17,7 +17,7 @@ from timitid.features.postprocessing import unit
 from timitid.features.screening import is_speech, is_synthetic
 from timitid.paths import AnyPath, expanded, stamp
 from timitid.pipeline.calibration import tied
-from timitid.pipeline.grouping import Embeddings, several, several_voices
+from timitid.pipeline.grouping import ANY_SITTING, Embeddings, merged
 from timitid.pipeline.trained import Trained
 from timitid.recognition.recogniser import recogniser
 from timitid.sequences import evenly
@@ -71,11 +71,12 @@ class Evidence(NamedTuple):
         if len(found) < len(chunks):
             return False
         if isinstance(features, Embedding):
-            return several_voices(Embeddings(unit(np.vstack(found)), seconds), 2)
-        llrs = calibration.llrs(judge.score(found), seconds)  # it can tell only those whom it knows
-        return several(
-            llrs.argmax(axis=1)[llrs.max(axis=1) > calibration.threshold()], len(llrs), 2
-        )
+            own = Embeddings(unit(np.vstack(found)), seconds)
+            voices = merged(own, np.arange(len(found)), ANY_SITTING)
+        else:  # it can tell only those whom it knows
+            llrs = calibration.llrs(judge.score(found), seconds)
+            voices = llrs.argmax(axis=1)[llrs.max(axis=1) > calibration.threshold()]
+        return int(np.sum(np.bincount(voices) >= max(2, len(chunks) / 8))) > 1
 
 
 class Judge:
