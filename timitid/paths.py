@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from timitid.errors import TimitidError
+from timitid.errors import TimitidError, trying
 
 type AnyPath = str | os.PathLike[str]
 
@@ -16,10 +16,9 @@ def expanded(path: AnyPath) -> Path:
 
 def read_text(path: Path) -> str:
     try:
-        content = path.read_bytes()
+        with trying(f"read {path}"):
+            content = path.read_bytes()
         return content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise TimitidError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
         raise TimitidError(
             f"{path} is not UTF-8 text. From a spreadsheet, save it as 'CSV UTF-8'."

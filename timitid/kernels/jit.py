@@ -94,23 +94,18 @@ def zeros(_: Any, shape: Any, dtype: Any) -> Any:
 def summed_over_blocks(step: Callable[..., Any]) -> Callable[..., Any]:
     """Turn the kernel `step(block, blocks, *args)` into `total(blocks, *args)`, its sum.
 
-    Called from Python, the blocks are spread over threads. Called from a kernel, they run in turn.
-    The order of the sum is the same, so the result never depends on the number of threads.
+    Called from Python, the blocks are spread over threads and summed in order, so the result never
+    depends on the number of threads. A kernel may call it only where there is one block.
     """
 
     def total(blocks: int, *args: Any) -> Any:
         return sum(spread(lambda block: step(block, blocks, *args), range(blocks)))
 
-    def in_turn(blocks: int, *args: Any) -> Any:
-        result = step(0, blocks, *args)
-        for block in range(1, blocks):
-            part, sums = step(block, blocks, *args).ravel(), result.ravel()
-            for index in range(len(sums)):
-                sums[index] += part[index]
-        return result
+    def alone(blocks: int, *args: Any) -> Any:
+        return step(0, 1, *args)
 
-    in_turn.__qualname__ = f"{step.__name__}_in_turn"  # Numba names machine code after this
-    overload(total, jit_options=_PIECE, strict=False)(lambda blocks, *args: in_turn)
+    alone.__qualname__ = f"{step.__name__}_alone"  # Numba names machine code after this
+    overload(total, jit_options=_PIECE, strict=False)(lambda blocks, *args: alone)
     return total
 
 

@@ -50,9 +50,10 @@ def _workspace(search: Search, term_rows: int, tiles: int) -> tuple[np.ndarray, 
     scores, spare = aligned(max(len(search.lags), HALF), LANES), tiles * LANES // width + 1
     for d in range(len(scores)):
         store(scores, d, 0, splat(IMPOSSIBLE))
+    ratio_rows = (term_rows + 1) * _multiplies(search)
     return (
         aligned(term_rows + spare, width)[:term_rows],  # each frame's score under each Gaussian
-        aligned(term_rows + 1 + spare, width)[: term_rows + 1],  # see `_by_products`
+        aligned(ratio_rows + spare, width)[:ratio_rows],  # see `_by_products`
         aligned(padded(search.components, ROWS), LANES),  # one duration's, for each component
         scores,  # segment scores for each duration
         aligned(1, width),  # L(t)

@@ -12,14 +12,7 @@ from timitid.kernels.beam import prune, stride
 from timitid.kernels.elementary import IMPOSSIBLE, aligned, log_add, maximum
 from timitid.kernels.jit import inline, kernel, zeros
 from timitid.kernels.tiles import ROWS, evaluate, pack_span
-from timitid.kernels.vector import (
-    HALF,
-    LANES,
-    load_half,
-    splat_half,
-    store,
-    transpose,
-)
+from timitid.kernels.vector import HALF, LANES, load_half, splat_half, store, transpose
 
 
 @inline

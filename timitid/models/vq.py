@@ -50,9 +50,8 @@ class Vq(LabelModel):
             close = ~(scores < scores.max(axis=1, keepdims=True) - 2 * width**0.5 / gain)
             for row in np.flatnonzero(close.sum(axis=1) > 1):
                 span, own = speech.offsets[row : row + 2], close[row]
-                scores[row, own] = score_frames(speech.vectors, span, centre, terms[own], measure)[
-                    0
-                ]
+                exact = score_frames(speech.vectors, span, centre, terms[own], measure)
+                scores[row, own] = exact[0]
             return scores
 
         return rounded

@@ -55,14 +55,19 @@ def add_dataset(file: h5py.File, name: str, array: np.ndarray) -> None:
     dataset.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(array))
 
 
-def datasets_of(file: h5py.File, wanted: Callable[[str], bool] = bool) -> Arrays:
-    """Those with a `wanted` path, likewise."""
+def datasets_of(
+    file: h5py.File, wanted: Callable[[str], bool] = bool, floats: type | None = None
+) -> Arrays:
+    """Those with a `wanted` path, likewise. HDF5 converts any to `floats` as it reads them."""
     found: Arrays = {}
 
     def visit(path: bytes, info: h5o.ObjInfo) -> None:
         if info.type == h5o.TYPE_DATASET and wanted(name := path.decode(errors="surrogateescape")):
             dataset = h5d.open(file.id, path)
-            found[name] = np.empty(dataset.shape, dataset.dtype)
+            stored = dataset.dtype
+            found[name] = np.empty(
+                dataset.shape, floats if floats and stored.kind == "f" else stored
+            )
             dataset.read(h5s.ALL, h5s.ALL, found[name])
 
     h5o.visit(file.id, visit, info=True)

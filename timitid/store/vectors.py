@@ -79,8 +79,7 @@ def _rows(named: list[tuple[str, np.ndarray]]) -> list[tuple[str, np.ndarray]]:
 
 def _read_hdf5(path: Path) -> Named:
     with h5py.File(path, "r", locking=False) as file:
-        found = datasets_of(file).items()
-    return ((n, a.astype(np.float32, copy=False) if a.dtype.kind == "f" else a) for n, a in found)
+        return datasets_of(file, floats=np.float32).items()
 
 
 def _read_npz(path: Path) -> Named:
